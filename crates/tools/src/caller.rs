@@ -1,0 +1,38 @@
+//! Who is calling. Doors decide this; arguments never do.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Showed the operator's key.
+    Operator,
+    Agent,
+}
+
+/// The way by which a call reached the deck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Door {
+    Mcp,
+    Rest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    pub role: Role,
+    pub door: Door,
+    /// What the client calls itself. A label for people to read, which proves nothing.
+    pub client: Option<String>,
+}
+
+const MAX_CLIENT_CHARS: usize = 64;
+
+impl Caller {
+    pub fn new(role: Role, door: Door, client: Option<&str>) -> Self {
+        let printable = |name: &str| -> String {
+            name.trim().chars().filter(|c| !c.is_control()).take(MAX_CLIENT_CHARS).collect()
+        };
+        Self { role, door, client: client.map(printable).filter(|name| !name.is_empty()) }
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.role == Role::Operator
+    }
+}

@@ -1,0 +1,182 @@
+//! The declaration of one tool.
+
+use std::{fmt, pin::Pin, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{Call, Object, Outcome, Refusal, Reply, arguments, nearest, schema};
+
+/// The most that a tool can do. The gate decides by this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Changes nothing.
+    Read,
+    /// Changes a setting.
+    Tweak,
+    /// Changes the work, in a way that can be undone.
+    Edit,
+    /// Can lose work for good. Safe mode keeps it from agents.
+    Destructive,
+}
+
+impl Effect {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Tweak => "tweak",
+            Self::Edit => "edit",
+            Self::Destructive => "destructive",
+        }
+    }
+}
+
+/// A group of tools that an MCP client lists or leaves out as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Toolset {
+    Hydra,
+    Touchdesigner,
+    Scene,
+    Toolbox,
+    Show,
+    Deck,
+}
+
+impl Toolset {
+    pub const ALL: [Self; 6] =
+        [Self::Hydra, Self::Touchdesigner, Self::Scene, Self::Toolbox, Self::Show, Self::Deck];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hydra => "hydra",
+            Self::Touchdesigner => "touchdesigner",
+            Self::Scene => "scene",
+            Self::Toolbox => "toolbox",
+            Self::Show => "show",
+            Self::Deck => "deck",
+        }
+    }
+}
+
+/// The toolsets that a client asked for, written as `hydra,show` or `all`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolsets(Vec<Toolset>);
+
+impl Toolsets {
+    pub fn all() -> Self {
+        Self(Toolset::ALL.into())
+    }
+
+    /// The deck's own tools are in every selection, since they reach all the others.
+    pub fn contains(&self, toolset: Toolset) -> bool {
+        toolset == Toolset::Deck || self.0.contains(&toolset)
+    }
+}
+
+impl Default for Toolsets {
+    fn default() -> Self {
+        Self(vec![Toolset::Hydra, Toolset::Show, Toolset::Toolbox])
+    }
+}
+
+impl FromStr for Toolsets {
+    type Err = Refusal;
+
+    fn from_str(list: &str) -> Result<Self, Refusal> {
+        let mut chosen = Vec::new();
+        for name in list.split(',').map(|name| name.trim().to_lowercase()) {
+            match Toolset::ALL.into_iter().find(|toolset| toolset.name() == name) {
+                Some(toolset) => chosen.push(toolset),
+                None if name == "all" => chosen.extend(Toolset::ALL),
+                None => {
+                    let names = Toolset::ALL.map(Toolset::name);
+                    let hint = match nearest(&name, names) {
+                        Some(meant) => format!("Did you mean {meant}?"),
+                        None => format!("Choose from {} or all.", names.join(", ")),
+                    };
+                    let say = format!("There is no toolset called {name:?}.");
+                    return Err(Refusal::new("unknown_toolset", say, hint));
+                }
+            }
+        }
+        Ok(Self(chosen))
+    }
+}
+
+impl fmt::Display for Toolsets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.0.iter().map(|toolset| toolset.name()).collect();
+        formatter.write_str(&names.join(","))
+    }
+}
+
+/// The arguments of a tool that takes none.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+pub struct NoArguments {}
+
+/// All that is known of a tool from outside.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    pub name: String,
+    pub description: String,
+    pub toolset: Toolset,
+    pub effect: Effect,
+    /// A JSON schema.
+    pub arguments: Object,
+    /// A JSON schema of a success.
+    pub result: Object,
+    pub may_have_pictures: bool,
+}
+
+type Running = Pin<Box<dyn Future<Output = Outcome> + Send>>;
+type Handler = Box<dyn Fn(Call, Object) -> Running + Send + Sync>;
+
+pub struct Tool {
+    pub(crate) spec: Spec,
+    handler: Handler,
+}
+
+impl Tool {
+    /// Declares a tool. Each call hands `handler` a clone of `state`.
+    ///
+    /// The schema of `A` is enforced before serde sees the arguments: names (so serde aliases do
+    /// not work), enums, ranges and lengths. A `None` in the result is left out.
+    pub fn new<S, A, R, F>(
+        name: &str,
+        toolset: Toolset,
+        effect: Effect,
+        description: &str,
+        state: S,
+        handler: impl Fn(S, Call, A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: Clone + Send + Sync + 'static,
+        A: DeserializeOwned + JsonSchema,
+        R: Reply,
+        F: Future<Output = Result<R, Refusal>> + Send + 'static,
+    {
+        let spec = Spec {
+            name: name.into(),
+            description: description.trim().into(),
+            toolset,
+            effect,
+            arguments: schema::of_arguments::<A>(),
+            result: R::schema(),
+            may_have_pictures: R::MAY_HAVE_PICTURES,
+        };
+        let handler: Handler = Box::new(move |call, given| {
+            let running = arguments::typed(given).map(|typed| handler(state.clone(), call, typed));
+            Box::pin(async move { running?.await?.into_outcome() })
+        });
+        Self { spec, handler }
+    }
+
+    /// `arguments` have been through [`arguments::conform`].
+    pub(crate) async fn run(&self, call: Call, arguments: Object) -> Outcome {
+        let mut success = (self.handler)(call, arguments).await?;
+        schema::drop_nulls(&self.spec.result, &mut success.fields);
+        Ok(success)
+    }
+}
