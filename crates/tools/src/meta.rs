@@ -55,13 +55,11 @@ struct Entry {
 
 impl Entry {
     fn brief(spec: &Spec) -> Self {
-        let text = &spec.description;
-        let end = text.find(". ").into_iter().chain(text.find(".\n")).min();
         Self {
             name: spec.name.clone(),
             toolset: spec.toolset,
             effect: spec.effect,
-            description: end.map_or(text.as_str(), |end| &text[..=end]).into(),
+            description: spec.summary().into(),
             arguments: None,
             result: None,
         }

@@ -130,6 +130,15 @@ pub struct Spec {
     pub may_have_pictures: bool,
 }
 
+impl Spec {
+    /// The description's first sentence.
+    pub fn summary(&self) -> &str {
+        let text = &self.description;
+        let end = text.find(". ").into_iter().chain(text.find(".\n")).min();
+        end.map_or(text, |end| &text[..=end])
+    }
+}
+
 type Running = Pin<Box<dyn Future<Output = Outcome> + Send>>;
 type Handler = Box<dyn Fn(Call, Object) -> Running + Send + Sync>;
 

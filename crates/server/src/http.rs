@@ -1,0 +1,108 @@
+//! The HTTP server: its socket, its routes and its end.
+
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    middleware::{from_fn, from_fn_with_state},
+    routing::{get, post},
+    serve::ListenerExt,
+};
+use tokio::{net::TcpListener, sync::Notify};
+use tools::Gate;
+
+use crate::{MAX_BODY_BYTES, Secret, guard, mcp, rest};
+
+/// How long running calls get to finish when the deck stops.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// What the doors open onto.
+pub struct Deck {
+    pub gate: Gate,
+    /// For MCP clients.
+    pub instructions: &'static str,
+    pub token: Secret,
+    pub operator_key: Secret,
+}
+
+pub(crate) struct Shared {
+    pub deck: Deck,
+    pub port: u16,
+    pub started: Instant,
+    pub stop: Notify,
+}
+
+/// A socket on loopback, which is the only kind that the deck can have.
+pub struct Listener {
+    socket: TcpListener,
+    port: u16,
+}
+
+impl Listener {
+    /// Port 0 takes any free port.
+    pub async fn bind(port: u16) -> io::Result<Self> {
+        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        Ok(Self { port: socket.local_addr()?.port(), socket })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Serves until the operator stops the deck or `interrupted` completes.
+    pub async fn serve(self, deck: Deck, interrupted: impl Future<Output = ()>) {
+        let shared = Arc::new(Shared {
+            deck,
+            port: self.port,
+            started: Instant::now(),
+            stop: Notify::new(),
+        });
+        let (mcp_routes, end_mcp_streams) = mcp::routes(&shared.deck);
+        let socket = self.socket.tap_io(|stream| {
+            if let Err(error) = stream.set_nodelay(true) {
+                tracing::debug!("cannot set TCP_NODELAY: {error}");
+            }
+        });
+        let (close, closed) = tokio::sync::oneshot::channel::<()>();
+        let serving = axum::serve(socket, routes(&shared, mcp_routes))
+            .with_graceful_shutdown(async move { drop(closed.await) });
+        let serving = tokio::spawn(serving.into_future());
+        tokio::select! {
+            () = interrupted => {}
+            () = shared.stop.notified() => {}
+        }
+        drop(close);
+        let finished = tokio::time::timeout(GRACE, async {
+            shared.deck.gate.idle().await;
+            end_mcp_streams();
+            serving.await
+        });
+        if finished.await.is_err() {
+            tracing::warn!("stopped with requests still open after {GRACE:?}");
+        }
+    }
+}
+
+fn routes(shared: &Arc<Shared>, mcp_routes: Router<Arc<Shared>>) -> Router {
+    // A layer guards the routes above it.
+    Router::new()
+        .route("/deck/status", get(rest::status))
+        .route("/deck/stop", post(rest::stop))
+        .route("/deck/tools", get(rest::tools))
+        .route("/deck/tools/{name}", get(rest::describe).post(rest::call))
+        .merge(mcp_routes)
+        .method_not_allowed_fallback(rest::wrong_method)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .route_layer(from_fn_with_state(Arc::clone(shared), guard::secret))
+        .route("/deck/hello", get(rest::hello))
+        .fallback(rest::not_found)
+        .layer(from_fn(guard::no_origin))
+        .layer(from_fn_with_state(Arc::clone(shared), guard::host))
+        .with_state(Arc::clone(shared))
+}

@@ -1,0 +1,177 @@
+//! The control API under `/deck/`.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json,
+    body::Bytes,
+    extract::{
+        Path, Query, State,
+        rejection::{BytesRejection, PathRejection},
+    },
+    http::{
+        HeaderMap, Method, StatusCode, Uri,
+        header::{ACCEPT, CONTENT_TYPE},
+    },
+    response::{IntoResponse, Response},
+};
+use percent_encoding::percent_decode;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tools::{Caller, Door, Refusal, Role, Toolsets};
+
+use crate::{Answer, NAME, VERSION, answer::PACKED, header, http::Shared, too_large};
+
+type Deck = State<Arc<Shared>>;
+type Reply = Result<Json<Value>, Answer>;
+
+impl IntoResponse for Answer {
+    fn into_response(self) -> Response {
+        let status = status_of(&self);
+        (status, [(CONTENT_TYPE, "application/json")], self.into_inlined()).into_response()
+    }
+}
+
+fn status_of(answer: &Answer) -> StatusCode {
+    match answer.text("error") {
+        _ if answer.is_ok() => StatusCode::OK,
+        "bad_arguments" | "bad_request" | "unknown_toolset" => StatusCode::BAD_REQUEST,
+        "unauthorized" | "bad_key" => StatusCode::UNAUTHORIZED,
+        "bad_host" | "origin_refused" | "operator_only" | "safe_mode" => StatusCode::FORBIDDEN,
+        "unknown_tool" | "unknown_route" => StatusCode::NOT_FOUND,
+        "wrong_method" => StatusCode::METHOD_NOT_ALLOWED,
+        "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
+        "internal" => StatusCode::INTERNAL_SERVER_ERROR,
+        _ => StatusCode::UNPROCESSABLE_ENTITY,
+    }
+}
+
+/// What a deck tells anyone, so that a client knows who listens before it sends a secret.
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    pub name: String,
+    pub pid: u32,
+    pub proof: String,
+}
+
+#[derive(Deserialize)]
+pub struct Challenge {
+    #[serde(default)]
+    challenge: String,
+}
+
+pub async fn hello(State(shared): Deck, Query(query): Query<Challenge>) -> Json<Hello> {
+    let pid = std::process::id();
+    let proof = shared.deck.token.prove(&query.challenge, shared.port, pid);
+    Json(Hello { name: NAME.into(), pid, proof: proof.expose().into() })
+}
+
+pub async fn status(State(shared): Deck) -> Json<Value> {
+    Json(json!({
+        "ok": true,
+        "version": VERSION,
+        "pid": std::process::id(),
+        "url": format!("http://127.0.0.1:{}", shared.port),
+        "uptime_seconds": shared.started.elapsed().as_secs(),
+        "safe_mode": shared.deck.gate.policy().safe_mode,
+    }))
+}
+
+pub async fn stop(State(shared): Deck, Extension(role): Extension<Role>) -> Reply {
+    if role != Role::Operator {
+        let say = "Only the operator can stop the deck.";
+        return Err(Refusal::new("operator_only", say, "Ask the person at the deck.").into());
+    }
+    shared.stop.notify_one();
+    Ok(Json(json!({ "ok": true, "pid": std::process::id() })))
+}
+
+/// The `toolsets` of a URL's query.
+pub fn toolsets_in(uri: &Uri) -> Result<Option<Toolsets>, Refusal> {
+    #[derive(Deserialize)]
+    struct Selection {
+        toolsets: Option<String>,
+    }
+    let Query(selection) = Query::<Selection>::try_from_uri(uri)
+        .map_err(|error| bad_request(error.body_text(), "Write it as ?toolsets=hydra,show."))?;
+    selection.toolsets.map(|list| list.parse()).transpose()
+}
+
+pub async fn tools(State(shared): Deck, Extension(role): Extension<Role>, uri: Uri) -> Reply {
+    let toolsets = toolsets_in(&uri)?.unwrap_or_else(Toolsets::all);
+    let caller = Caller::new(role, Door::Rest, None);
+    let specs = shared.deck.gate.tools(&caller).filter(|spec| toolsets.contains(spec.toolset));
+    Ok(Json(json!({ "ok": true, "tools": specs.collect::<Vec<_>>() })))
+}
+
+pub async fn describe(
+    State(shared): Deck,
+    Extension(role): Extension<Role>,
+    name: Result<Path<String>, PathRejection>,
+) -> Reply {
+    let spec =
+        shared.deck.gate.describe(&Caller::new(role, Door::Rest, None), &tool_name(name)?)?;
+    Ok(Json(json!({ "ok": true, "tool": spec })))
+}
+
+pub async fn call(
+    State(shared): Deck,
+    Extension(role): Extension<Role>,
+    name: Result<Path<String>, PathRejection>,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Response, Answer> {
+    let (name, arguments) = (tool_name(name)?, arguments(body)?);
+    let answer =
+        Answer::from(shared.deck.gate.call(caller(role, &headers), &name, arguments).await);
+    let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok());
+    Ok(match (accepted, answer.pictures.first()) {
+        (Some("image/png"), Some(png)) => {
+            ([(CONTENT_TYPE, "image/png")], png.clone()).into_response()
+        }
+        (Some(PACKED), Some(_)) => {
+            let (lengths, body) = answer.pack();
+            ([(CONTENT_TYPE.as_str(), PACKED), (header::PICTURES, &lengths)], body).into_response()
+        }
+        _ => answer.into_response(),
+    })
+}
+
+fn caller(role: Role, headers: &HeaderMap) -> Caller {
+    let is_proxied = headers.get(header::DOOR).is_some_and(|door| door == "mcp");
+    let client = headers.get(header::CLIENT);
+    let client = client.map(|name| percent_decode(name.as_bytes()).decode_utf8_lossy());
+    Caller::new(role, if is_proxied { Door::Mcp } else { Door::Rest }, client.as_deref())
+}
+
+fn tool_name(name: Result<Path<String>, PathRejection>) -> Result<String, Refusal> {
+    name.map(|Path(name)| name).map_err(|error| bad_request(error.body_text(), ROUTES_HINT))
+}
+
+fn arguments(body: Result<Bytes, BytesRejection>) -> Result<Value, Refusal> {
+    const HINT: &str = "Send the arguments as one JSON object, in UTF-8.";
+    let body = body.map_err(|error| match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+        _ => bad_request(error.body_text(), HINT),
+    })?;
+    match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii_end() {
+        [] => Ok(Value::Null),
+        json => serde_json::from_slice(json)
+            .map_err(|error| bad_request(format!("The body is not JSON: {error}."), HINT)),
+    }
+}
+
+const ROUTES_HINT: &str = "GET /deck/tools lists the tools, and POST /deck/tools/NAME calls one. \
+                           MCP is at /mcp.";
+
+pub async fn not_found() -> Answer {
+    Refusal::new("unknown_route", "The deck has nothing at this path.", ROUTES_HINT).into()
+}
+
+pub async fn wrong_method(method: Method) -> Answer {
+    Refusal::new("wrong_method", format!("This path does not take {method}."), ROUTES_HINT).into()
+}
+
+fn bad_request(say: String, hint: &str) -> Refusal {
+    Refusal::new("bad_request", say, hint)
+}
