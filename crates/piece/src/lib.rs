@@ -1,0 +1,22 @@
+//! The shared piece: blocks, ownership, history, the library and share links.
+//!
+//! Nothing here knows a GPU, a socket or a clock. Callers pass the time in.
+
+mod change;
+mod files;
+mod journal;
+pub mod library;
+pub mod link;
+mod outline;
+mod piece;
+mod recovery;
+mod setting;
+mod store;
+pub mod text;
+mod tokens;
+
+pub use change::{Entry, Stamp};
+pub use files::{FileError, read_text};
+pub use piece::{Author, Block, EditError, Hand, MAX_BLOCKS, MAX_CODE_BYTES, Piece, Step};
+pub use setting::{Setting, SettingValue};
+pub use store::{HistoryError, Store, Undo};
