@@ -108,7 +108,7 @@ fn choose(schema: &Object, text: String, path: &str) -> Result<Value, Refusal> {
     if let Some(choice) = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim())) {
         return Ok((*choice).into());
     }
-    let say = format!("`{path}` cannot be {:?}.", shortened(&text));
+    let say = format!("`{path}` cannot be {}.", shortened(&format!("{text:?}")));
     let meant = nearest(&text, choices.iter().copied());
     Err(bad(say, format!("Choose from: {}.", choices.join(", "))).with("nearest", meant))
 }

@@ -1,0 +1,74 @@
+//! The commands.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::{
+    commands::{call, check, connect, doctor, list, mcp, render, serve, status, stop},
+    home::Home,
+};
+
+/// Live visuals that AI agents and people play together.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "The deck keeps its state in HYDRA_DECK_HOME (~/.hydra-deck), and listens on \
+                  127.0.0.1 at HYDRA_DECK_PORT (8140)."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the deck
+    Serve(serve::Options),
+    /// End the deck; the piece plays again when it next starts
+    Stop,
+    /// Show whether the deck runs, and what it plays
+    Status(status::Options),
+    /// Call a tool as an agent, and print its JSON answer
+    Call(call::Options),
+    /// List the running deck's tools
+    Tools(list::Options),
+    /// Dry-run a sketch; needs no deck
+    Check(check::Options),
+    /// Render a sketch to a file; needs no deck
+    Render(render::Options),
+    /// Speak MCP on stdio, starting the deck if none runs
+    Mcp(mcp::Options),
+    /// Add the deck to an MCP client's settings
+    Connect(connect::Options),
+    /// Say what works on this machine, and how to fix the rest
+    Doctor,
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        let home = Home::from_environment()?;
+        match self {
+            Self::Serve(options) => serve::run(&home, &options),
+            Self::Stop => block_on(stop::run(&home)),
+            Self::Status(options) => block_on(status::run(&home, &options)),
+            Self::Call(options) => block_on(call::run(&home, &options)),
+            Self::Tools(options) => block_on(list::run(&home, &options)),
+            Self::Check(options) => check::run(&home, &options),
+            Self::Render(options) => render::run(&home, &options),
+            Self::Mcp(options) => block_on(mcp::run(&home, options)),
+            Self::Connect(options) => connect::run(&home, &options),
+            Self::Doctor => block_on(doctor::run(&home)),
+        }
+    }
+}
+
+/// Runs a client of the deck, for which one thread is quickest.
+pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // Dropping the runtime would wait for a thread that is still reading stdin.
+    runtime.shutdown_background();
+    outcome
+}

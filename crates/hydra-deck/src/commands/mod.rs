@@ -1,0 +1,16 @@
+//! One module for each command.
+
+pub mod call;
+pub mod check;
+pub mod connect;
+pub mod doctor;
+pub mod list;
+pub mod mcp;
+pub mod render;
+pub mod serve;
+pub mod status;
+pub mod stop;
+mod welcome;
+
+/// The client name under which the command line's calls are recorded.
+const CLIENT: &str = "command line";
