@@ -2,23 +2,32 @@
 
 use std::path::Path;
 
-use engine::{Problem, Report};
+use engine::{Block, Problem, Report};
 
 use crate::files;
 
 /// How much of a long line is shown on each side of the fault.
 const CONTEXT_CHARS: usize = 60;
 
-/// One paragraph for each problem. The report's lines are the file's.
-pub fn describe(file: &Path, report: &Report) -> Vec<String> {
-    let source = files::read_text(file).unwrap_or_default();
+/// One paragraph for each problem, once `SketchFile::locate` has been through the report.
+pub fn describe(file: &Path, program: &[Block], report: &Report) -> Vec<String> {
     let name = file.display().to_string();
+    let is_saved_piece = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    let text = if is_saved_piece { None } else { files::read_text(file).ok() };
+    let describe = |(level, problem): (&str, &Problem)| {
+        let block = program.iter().find(|block| Some(&block.name) == problem.block.as_ref());
+        match (&text, block) {
+            (Some(text), _) => paragraph(&name, text, level, problem),
+            // In a saved piece, lines count within the block.
+            (None, Some(block)) => {
+                paragraph(&format!("{name}[{}]", block.name), &block.code, level, problem)
+            }
+            (None, None) => paragraph(&name, "", level, problem),
+        }
+    };
     let errors = report.errors.iter().map(|problem| ("error", problem));
     let warnings = report.warnings.iter().map(|problem| ("warning", problem));
-    errors
-        .chain(warnings)
-        .map(|(level, problem)| paragraph(&name, &source, level, problem))
-        .collect()
+    errors.chain(warnings).map(describe).collect()
 }
 
 fn paragraph(name: &str, source: &str, level: &str, problem: &Problem) -> String {

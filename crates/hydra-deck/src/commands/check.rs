@@ -33,7 +33,9 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
         for line in &report.console {
             terminal::print(format!("console: {line}"));
         }
-        diagnostics::describe(&options.file, &report).into_iter().for_each(terminal::print);
+        diagnostics::describe(&options.file, &sketch.program, &report)
+            .into_iter()
+            .for_each(terminal::print);
         terminal::print(match (report.errors.len(), report.warnings.len()) {
             (0, 0) => format!("{name} plays."),
             (0, warnings) => {
@@ -52,7 +54,8 @@ pub fn folders(home: &Home, sketch: &Path) -> Result<Folders> {
 
 fn verdict(report: Report) -> tools::Outcome {
     let Some(first) = report.errors.first() else { return report.into_outcome() };
-    let error = if first.kind == ProblemKind::NeedsBrowser { "needs_browser" } else { "invalid" };
+    let error =
+        if first.kind == ProblemKind::NeedsBrowser { "needs_browser" } else { "dry_run_failed" };
     let hint = first.hint.as_deref().unwrap_or("Fix what `errors` lists, and check again.");
     Err(Refusal::new(error, &first.message, hint)
         .with("errors", &report.errors)

@@ -71,7 +71,9 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
         Err(RenderError::Engine(error)) => return Err(error.into()),
     };
     sketch.locate(&mut report);
-    diagnostics::describe(&options.file, &report).into_iter().for_each(terminal::note);
+    diagnostics::describe(&options.file, &sketch.program, &report)
+        .into_iter()
+        .for_each(terminal::note);
     if !report.errors.is_empty() {
         terminal::note(format!("{} is refused, and no file is written.", options.file.display()));
         return Ok(ExitCode::FAILURE);

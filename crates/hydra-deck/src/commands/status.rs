@@ -53,17 +53,29 @@ fn details(status: &Value) -> String {
     ];
     let hydra = &status["hydra"];
     let list = |field: &str| hydra[field].as_array().into_iter().flatten();
-    if hydra["ok"] != true {
-        rows.push(("hydra", text(&hydra["say"])));
-    } else if list("blocks").next().is_none() {
+    match &hydra["engine"] {
+        Value::Null => {
+            let why = hydra.get("engine_error").unwrap_or(&hydra["say"]);
+            rows.push(("engine", text(why)));
+        }
+        engine => {
+            let fps = engine["fps"].as_f64().unwrap_or_default();
+            let pace =
+                if engine["resting"] == true { "resting".into() } else { format!("{fps:.0} fps") };
+            let (adapter, size) = (text(&engine["adapter"]["name"]), &hydra["size"]);
+            rows.push(("engine", format!("{pace}, on {adapter}")));
+            let view = text(&hydra["showing"]);
+            rows.push(("showing", format!("{view} at {}x{}", size["width"], size["height"])));
+        }
+    }
+    if hydra["blocks"].as_array().is_some_and(Vec::is_empty) {
         rows.push(("piece", "empty".into()));
     }
-    rows.extend(
-        list("blocks").map(|block| {
-            ("block", format!("{} by {}", text(&block["name"]), text(&block["author"])))
-        }),
-    );
+    let credit = |block: &Value| format!("{} by {}", text(&block["name"]), text(&block["author"]));
+    rows.extend(list("blocks").map(|block| ("block", credit(block))));
     rows.extend(list("warnings").map(|warning| ("warning", text(&warning["message"]))));
+    rows.extend(list("incidents").map(|incident| ("incident", text(&incident["say"]))));
+    rows.extend(list("damaged").map(|damage| ("damaged", text(damage))));
     let rows: Vec<_> = rows.iter().map(|(label, value)| format!("  {label:<10} {value}")).collect();
     rows.join("\n")
 }
