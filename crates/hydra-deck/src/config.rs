@@ -1,6 +1,7 @@
 //! `config.json`, and the environment variables that override it.
 
 use anyhow::{Context, Result, anyhow, bail};
+use jsonc_parser::{ParseOptions, cst::CstRootNode};
 use serde_json::Value;
 use server::Secret;
 use url::Url;
@@ -55,11 +56,11 @@ impl Config {
 
     fn parse(text: &str) -> Result<Self> {
         let mut config = Self::default();
-        if text.trim().is_empty() {
-            return Ok(config);
-        }
-        let Value::Object(settings) = serde_json::from_str(text).context("it is not JSON")? else {
-            bail!(r#"it must hold one JSON object, such as {{"port": 8140}}"#);
+        let root = CstRootNode::parse(text, &ParseOptions::default()).context("it is not JSON")?;
+        let settings = match root.to_serde_value() {
+            None => return Ok(config),
+            Some(Value::Object(settings)) => settings,
+            Some(_) => bail!(r#"it must hold one JSON object, such as {{"port": 8140}}"#),
         };
         for (written, value) in settings.iter().filter(|(_, value)| !value.is_null()) {
             if let Some(key) = KEYS.iter().find(|key| key.eq_ignore_ascii_case(written.trim())) {
@@ -113,7 +114,8 @@ fn port(value: &Value) -> Result<u16, String> {
 /// A number or a boolean, in quotes or not.
 fn scalar<T: std::str::FromStr>(value: &Value, wanted: &str) -> Result<T, String> {
     let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
-    text.parse().map_err(|_| format!("must be {wanted}, not {value}"))
+    let whole = text.strip_suffix(".0").unwrap_or(&text);
+    whole.parse().map_err(|_| format!("must be {wanted}, not {value}"))
 }
 
 /// Never quotes the value, which would put a secret in logs.
@@ -144,6 +146,7 @@ mod tests {
         assert!(config.token.is_none());
         assert_eq!(config.warnings, [r#"config.json has the unknown setting "theme""#]);
         assert_eq!(Config::parse(" \n").unwrap().port, 8140);
+        assert_eq!(Config::parse("// mine\n{\"port\": 9000.0,}").unwrap().port, 9000);
     }
 
     #[test]
@@ -153,7 +156,7 @@ mod tests {
             (r#"{"safe_mode": "no"}"#, r#""safe_mode" must be true or false, not "no""#),
             (r#"{"token": "clé"}"#, r#""token" must be 1 to 1024 printable ASCII characters"#),
             (r#"{"prot": 1}"#, r#"there is no setting "prot"; did you mean "port"?"#),
-            ("{\"port\": 1,\n}", "it is not JSON: trailing comma at line 2 column 1"),
+            ("{\"port\":\n}", "it is not JSON: Unexpected close brace on line 2 column 1"),
             ("[]", r#"it must hold one JSON object, such as {"port": 8140}"#),
         ] {
             assert_eq!(format!("{:#}", Config::parse(text).unwrap_err()), fault);

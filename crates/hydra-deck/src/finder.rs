@@ -47,7 +47,8 @@ impl Locate for Finder {
             let pid = address.pid.unwrap_or_default();
             match Connection::open(address).await {
                 Ok(connection) => return Ok(connection),
-                Err(Stranger::Silent) => {
+                // With the home unlocked, the note is stale and its process id means nothing.
+                Err(Stranger::Silent) if matches!(home.lock(), Ok(None)) => {
                     let say = format!("The deck (process {pid}) does not answer.");
                     let hint =
                         "Try again. If it stays silent, end that process: the piece is kept.";
