@@ -1,0 +1,192 @@
+//! What all the tools share: the engine, the stored piece, and whose turn it is to write.
+
+use std::io;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use engine::{Engine, Transition};
+use piece::library::Library;
+use piece::{Entry, Hand, Piece, Stamp, Store};
+use tokio::sync::{Notify, Semaphore, watch};
+use tools::Refusal;
+
+use crate::log::Log;
+use crate::write::{Edit, Turn, Writer};
+use crate::{MEDIA, SKETCHES, folders};
+
+pub(crate) const MAX_WAITING_WRITES: usize = 1024;
+/// The least time between two writes of `document.json`.
+const DOCUMENT_PAUSE: Duration = Duration::from_millis(500);
+const WELCOME: &str = include_str!("../text/welcome.txt");
+
+/// The Hydra side of a deck. Cheap to clone.
+#[derive(Clone)]
+pub struct Hydra(Arc<Shared>);
+
+pub struct Shared {
+    pub(crate) home: PathBuf,
+    pub(crate) engine: Engine,
+    pub(crate) library: Library,
+    /// Held from the dry run to the store, so that what was tested is what plays and is kept.
+    pub(crate) turn: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) queue: Semaphore,
+    /// Signalled by each hush, which ends every write that began before it.
+    pub(crate) hushes: watch::Sender<()>,
+    /// Whether the stored piece has been handed to the engine.
+    pub(crate) resumed: watch::Sender<bool>,
+    present: Mutex<Present>,
+    log: Mutex<Log>,
+    document_is_stale: Notify,
+    writing_document: Mutex<()>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Present {
+    /// The store's piece, except after a hush that could not be stored.
+    pub piece: Arc<Piece>,
+    pub store: Store,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the piece in {} cannot be opened: {cause}", home.display())]
+pub struct OpenError {
+    home: PathBuf,
+    cause: io::Error,
+}
+
+impl Deref for Hydra {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Hydra {
+    /// Opens the piece stored under `home` and starts it playing, without waiting for the engine.
+    pub async fn open(home: &Path) -> Result<Self, OpenError> {
+        let failed = |cause| OpenError { home: home.into(), cause };
+        let home = std::path::absolute(home).map_err(failed)?;
+        std::fs::create_dir_all(home.join(MEDIA)).map_err(failed)?;
+        let (engine, events) = Engine::start(folders(&home, &home.join(MEDIA)));
+        let folder = home.clone();
+        let opened = blocking(move || Store::open(&folder, SystemTime::now())).await;
+        let (store, damage) = opened.map_err(failed)?;
+        let hydra = Self(Arc::new(Shared {
+            library: Library::new(home.join(SKETCHES)),
+            home,
+            engine,
+            turn: Arc::default(),
+            queue: Semaphore::new(MAX_WAITING_WRITES),
+            hushes: watch::Sender::new(()),
+            resumed: watch::Sender::new(false),
+            present: Mutex::new(Present { piece: Arc::clone(store.piece()), store }),
+            log: Mutex::new(Log::new(damage)),
+            document_is_stale: Notify::new(),
+            writing_document: Mutex::default(),
+        }));
+        let turn = Turn::first(&hydra).await;
+        tokio::spawn(hydra.clone().resume(turn));
+        tokio::spawn(hydra.clone().follow_engine(events));
+        tokio::spawn(hydra.clone().keep_document_fresh());
+        Ok(hydra)
+    }
+
+    pub fn register(&self, registry: &mut tools::Registry) {
+        crate::toolset::register(self, registry);
+    }
+
+    /// Plays a starter picture, if nothing has ever been played in this home.
+    pub async fn play_welcome_if_new(&self) {
+        if self.present().store.last_id() > 0 {
+            return;
+        }
+        let writer = Writer { hand: Hand::DECK, tool: "welcome", validate: true };
+        let welcome = self.write(writer, |present| {
+            if present.store.last_id() > 0 {
+                return Err(Refusal::new("not_new", "Someone played first.", ""));
+            }
+            let piece = present.piece.with_block("welcome", WELCOME.trim_end(), Hand::DECK);
+            Ok(Edit::new(piece.map_err(crate::refusals::edit)?, Transition::Cut))
+        });
+        if let Err(refusal) = welcome.await {
+            tracing::warn!("the starter picture is not playing: {}", refusal.say);
+        }
+    }
+
+    pub async fn shutdown(&self) {
+        self.write_document().await;
+        self.engine.shutdown().await;
+    }
+
+    pub(crate) fn present(&self) -> Present {
+        lock(&self.present).clone()
+    }
+
+    pub(crate) fn piece(&self) -> Arc<Piece> {
+        Arc::clone(&lock(&self.present).piece)
+    }
+
+    pub(crate) fn log(&self) -> MutexGuard<'_, Log> {
+        lock(&self.log)
+    }
+
+    /// Makes `piece` the present one without storing it.
+    pub(crate) fn adopt(&self, _turn: &Turn, piece: Arc<Piece>) {
+        lock(&self.present).piece = piece;
+    }
+
+    /// Stores `piece` durably, and only then makes it the present one.
+    pub(crate) async fn commit(
+        &self,
+        _turn: &Turn,
+        piece: Arc<Piece>,
+        stamp: Stamp,
+    ) -> io::Result<Entry> {
+        let mut store = self.present().store;
+        let (store, entry) =
+            blocking(move || store.commit(piece, stamp).map(|entry| (store, entry))).await?;
+        *lock(&self.present) = Present { piece: Arc::clone(store.piece()), store };
+        self.document_is_stale.notify_one();
+        Ok(entry)
+    }
+
+    async fn keep_document_fresh(self) {
+        loop {
+            self.write_document().await;
+            tokio::time::sleep(DOCUMENT_PAUSE).await;
+            self.document_is_stale.notified().await;
+        }
+    }
+
+    async fn write_document(&self) {
+        let hydra = self.clone();
+        let written = blocking(move || {
+            let _writing = lock(&hydra.writing_document);
+            hydra.present().store.write_document()
+        });
+        if let Err(error) = written.await {
+            tracing::warn!("document.json is behind the history: {error}");
+        }
+    }
+}
+
+/// Runs file work off the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    finished(tokio::task::spawn_blocking(work).await).await
+}
+
+/// A task's result. Its panic becomes the caller's, and it is cancelled only with the runtime.
+pub(crate) async fn finished<T>(joined: Result<T, tokio::task::JoinError>) -> T {
+    match joined.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(_cancelled)) => std::future::pending().await,
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,126 @@
+//! Code tried apart from the live picture: `hydra_check` and `hydra_preview`.
+
+use engine::{Look, Report};
+use piece::{Hand, Piece, text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tools::{Effect, Pictured, Refusal};
+
+use super::{Asker, Tools};
+use crate::live::Hydra;
+use crate::looking::{LookArguments, Seen, Surface};
+use crate::problems::SentText;
+use crate::write::Findings;
+use crate::{changed, program, refusals};
+
+pub fn declare(tools: &mut Tools) {
+    tools.add(
+        "hydra_check",
+        Effect::Read,
+        "Dry-runs code together with the rest of the piece, and changes nothing. Code that would \
+         be refused is refused here with the same `errors`.",
+        check,
+    );
+    tools.add(
+        "hydra_preview",
+        Effect::Read,
+        "The picture that the piece would show with this code, drawn apart from the live one. \
+         Changes nothing.",
+        preview,
+    );
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DraftArguments {
+    /// One block's code, or several blocks split by `// @block name` lines.
+    code: String,
+    /// The block that the code would replace. Left out, it is a new block.
+    name: Option<String>,
+    /// Try the code as the whole piece, as hydra_sketch would play it.
+    #[serde(default)]
+    alone: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PreviewArguments {
+    #[serde(flatten)]
+    draft: DraftArguments,
+    #[serde(flatten)]
+    look: LookArguments,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Preview {
+    #[serde(flatten)]
+    findings: Findings,
+    #[serde(flatten)]
+    pub seen: Seen,
+}
+
+/// The piece as it would be.
+pub struct Draft {
+    piece: Piece,
+    written: Vec<String>,
+    sent: SentText,
+}
+
+impl Draft {
+    pub fn unchanged(piece: &Piece) -> Self {
+        Self { piece: piece.clone(), written: Vec::new(), sent: SentText::default() }
+    }
+
+    fn new(current: &Piece, arguments: DraftArguments) -> Result<Self, Refusal> {
+        let DraftArguments { code, name, alone } = arguments;
+        let sections = match name.filter(|name| !name.trim().is_empty()) {
+            Some(name) => text::parse_block(&name, &code).map(|section| vec![section]),
+            None if alone || text::has_markers(&code) => text::parse(&code),
+            None => {
+                let name = text::free_name("draft", |name| current.block(name).is_some());
+                text::parse_block(&name, &code).map(|section| vec![section])
+            }
+        };
+        let sections = sections.map_err(refusals::text)?;
+        if sections.iter().all(|section| section.code.is_empty()) {
+            return Err(refusals::no_code("Send Hydra code, such as osc().out()."));
+        }
+        let piece = if alone {
+            current.with_sketch(&sections, Hand::DECK)
+        } else {
+            let add =
+                |piece: Piece, it: &text::Section| piece.with_block(&it.name, &it.code, Hand::DECK);
+            sections.iter().try_fold(current.clone(), add)
+        };
+        let piece = piece.map_err(refusals::edit)?;
+        Ok(Self { written: changed(current, &piece), piece, sent: SentText::of(&sections) })
+    }
+
+    pub async fn preview(&self, hydra: &Hydra, look: Look) -> Result<Pictured<Preview>, Refusal> {
+        let previewed = hydra.engine.preview(&program(&self.piece), &self.written, look).await;
+        let (report, picture) = previewed.map_err(refusals::engine)?;
+        let findings = self.verdict(report)?;
+        let picture = picture.ok_or_else(|| Refusal::internal("The preview has no picture."))?;
+        let Pictured { result: seen, pictures } = Seen::of(picture, Surface::Preview);
+        Ok(Pictured::new(Preview { findings, seen }, pictures))
+    }
+
+    fn verdict(&self, report: Report) -> Result<Findings, Refusal> {
+        if !report.errors.is_empty() {
+            return Err(refusals::code(report, &self.piece, &self.sent));
+        }
+        Ok(Findings::new(report, &self.piece, &self.written, &self.sent))
+    }
+}
+
+async fn check(hydra: Hydra, _: Asker, arguments: DraftArguments) -> Result<Findings, Refusal> {
+    let draft = Draft::new(&hydra.piece(), arguments)?;
+    let report = hydra.engine.check(&program(&draft.piece), &draft.written).await;
+    draft.verdict(report.map_err(refusals::engine)?)
+}
+
+async fn preview(
+    hydra: Hydra,
+    _: Asker,
+    PreviewArguments { draft, look }: PreviewArguments,
+) -> Result<Pictured<Preview>, Refusal> {
+    Draft::new(&hydra.piece(), draft)?.preview(&hydra, look.into()).await
+}
