@@ -1,5 +1,28 @@
 //! hydra-synth in QuickJS, drawn by wgpu, in supervised child processes.
+//!
+//! [`Engine`] is the deck's handle. The rest runs in the children, or in [`render`]:
+//! a `script::Session` runs sketches, whose draws become `content::Content`s, which the
+//! `gpu::Gpu` turns into pixels only when somebody needs them.
 
 mod api;
+mod child;
+mod content;
+mod glsl;
+mod gpu;
+mod loads;
+mod picture;
+mod protocol;
+mod render;
+mod script;
+mod supervisor;
 
 pub use api::*;
+pub use child::run_if_child;
+pub use picture::encode_png;
+pub use render::{Frame, RenderError, RenderJob, render};
+pub use supervisor::{Engine, check_once};
+
+/// The graphics adapter that the engine would draw with.
+pub fn find_adapter() -> Result<Adapter, EngineError> {
+    gpu::Gpu::open().map(|gpu| gpu.adapter)
+}

@@ -1,0 +1,255 @@
+//! The child that plays the piece: its frame loop, and the calls that it answers between frames.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
+
+use super::camera::{Exposure, Recent, Shoot};
+use super::player::Player;
+use super::{Calls, reply};
+use crate::gpu::{Gpu, STALL};
+use crate::protocol::{Answer, Call};
+use crate::script::Workshop;
+use crate::{EngineError, Look, Status};
+
+const FRAME: Duration = Duration::from_micros(16_667);
+/// How long the engine draws after a call.
+const AWAKE: Duration = Duration::from_secs(10);
+/// How often to see whether a frame, or a change's load, has finished.
+const POLL: Duration = Duration::from_millis(1);
+/// A software driver pauses for this many frame times between frames that nobody waits for.
+const SOFTWARE_PAUSE: u32 = 2;
+/// A look is answered with the screen's latest frame if that is no older than this.
+const FRESH: Duration = Duration::from_millis(250);
+const MAX_SHOOTS: usize = 64;
+
+struct Live<'a> {
+    gpu: &'a Gpu,
+    player: Player,
+    /// The moment that Hydra's clock has been brought up to.
+    clock: Instant,
+    awake_until: Instant,
+    next_frame: Instant,
+    in_flight: Option<Exposure>,
+    recent: Recent,
+    /// The player's revision that `recent` shows. `None` after a rest.
+    seen: Option<u64>,
+    shoots: Vec<Shoot>,
+    /// Calls that wait for a session to ask.
+    deferred: Vec<(u64, Call)>,
+    frame_times: VecDeque<Instant>,
+    frames_drawn: u64,
+}
+
+impl Live<'_> {
+    fn advance(&mut self, frame: Option<bool>) -> Result<(), EngineError> {
+        let now = Instant::now();
+        let elapsed = now - std::mem::replace(&mut self.clock, now);
+        self.player.advance(elapsed.as_secs_f64() * 1000.0, frame)
+    }
+
+    fn is_awake(&self) -> bool {
+        Instant::now() < self.awake_until || !self.shoots.is_empty() || self.player.is_changing()
+    }
+
+    fn is_current(&self) -> bool {
+        self.seen == Some(self.player.revision)
+    }
+
+    /// Ticks, and starts drawing the frame. With `settle`, first until changes have reached it.
+    fn expose(&mut self, output: Option<u8>, settle: bool) -> Result<Option<Exposure>, EngineError> {
+        let lag = if settle { self.player.guard(|player| player.session.motion(output))?.map_or(0, |motion| motion.lag) } else { 0 };
+        for _ in 0..=lag {
+            self.advance(Some(settle))?;
+        }
+        let frame = self.player.guard(|player| Ok((player.session.picture(output)?, player.session.time()?)))?;
+        let Some((content, time)) = frame else { return Ok(None) };
+        let unchanged = self.recent.latest.as_ref().filter(|latest| (latest.capture.content, latest.capture.size) == (content.id, content.size));
+        let capture = match unchanged {
+            Some(latest) => Rc::clone(&latest.capture),
+            None => Rc::new(self.gpu.capture(&content)?),
+        };
+        Ok(Some(Exposure { capture, time, at: self.clock }))
+    }
+
+    fn start_frame(&mut self) -> Result<(), EngineError> {
+        let is_first = !self.is_current();
+        if is_first {
+            self.recent = Recent::default();
+            self.seen = Some(self.player.revision);
+        }
+        self.next_frame = Instant::now() + FRAME;
+        self.in_flight = self.expose(None, is_first)?;
+        if is_first {
+            // While the GPU is busy.
+            self.player.session.collect_garbage();
+        }
+        Ok(())
+    }
+
+    fn finish_frame(&mut self) -> Result<(), EngineError> {
+        let Some(frame) = self.in_flight.take_if(|frame| self.gpu.is_ready(&frame.capture)) else {
+            let stalled = self.in_flight.as_ref().is_some_and(|frame| frame.at.elapsed() > STALL);
+            return if stalled { Err(EngineError::Failed("a frame did not finish".into())) } else { Ok(()) };
+        };
+        let now = Instant::now();
+        if self.gpu.adapter.software {
+            self.next_frame = self.next_frame.max(now + ((now - frame.at) * SOFTWARE_PAUSE).min(FRESH / 2));
+        }
+        self.frames_drawn += 1;
+        self.frame_times.push_back(now);
+        self.frame_times.retain(|&time| now - time <= Duration::from_secs(1));
+        if self.is_current() {
+            self.recent.push(frame.clone());
+            for shoot in std::mem::take(&mut self.shoots) {
+                if shoot.look.output.is_none() && shoot.due <= frame.at { self.feed(shoot, &[frame.clone()])? } else { self.shoots.push(shoot) }
+            }
+        }
+        Ok(())
+    }
+
+    /// Answers the look if these frames complete it, and otherwise keeps it waiting.
+    fn feed(&mut self, mut shoot: Shoot, frames: &[Exposure]) -> Result<(), EngineError> {
+        for frame in frames {
+            if let Some(picture) = shoot.add(self.gpu, frame)? {
+                reply(shoot.call, Ok(Answer::Picture(picture)));
+                return Ok(());
+            }
+        }
+        self.shoots.push(shoot);
+        Ok(())
+    }
+
+    fn shoot_outputs(&mut self) -> Result<(), EngineError> {
+        for shoot in std::mem::take(&mut self.shoots) {
+            let is_due = shoot.look.output.is_some() && shoot.due <= Instant::now();
+            let frame = if is_due { self.expose(shoot.look.output, true)? } else { None };
+            self.feed(shoot, frame.as_slice())?;
+        }
+        Ok(())
+    }
+
+    fn look(&mut self, id: u64, look: Look) -> Result<bool, EngineError> {
+        if self.shoots.len() >= MAX_SHOOTS {
+            reply(id, Err(EngineError::Failed(format!("{MAX_SHOOTS} looks are under way already"))));
+            return Ok(true);
+        }
+        let Some(motion) = self.player.guard(|player| player.session.motion(look.output))? else { return Ok(false) };
+        let is_fresh = self.is_current() && self.recent.latest.as_ref().is_some_and(|latest| latest.at.elapsed() <= FRESH);
+        let at_hand: Vec<_> = self.recent.pair().filter(|_| is_fresh && look.output.is_none() && look.frames == 1).cloned().collect();
+        let mut shoot = Shoot::new(id, look, motion.moves_in_steps);
+        if let Some(frame) = self.in_flight.as_ref().filter(|_| self.is_current()) {
+            shoot.due = frame.at;
+        }
+        self.feed(shoot, &at_hand)?;
+        Ok(true)
+    }
+
+    fn status(&mut self) -> Result<Option<Answer>, EngineError> {
+        self.advance(None)?;
+        let status = self.player.guard(|player| player.session.stage())?.map(|stage| Status {
+            adapter: self.gpu.adapter.clone(),
+            pid: std::process::id(),
+            resting: !self.is_awake(),
+            fps: self.frame_times.iter().filter(|time| time.elapsed() <= Duration::from_secs(1)).count() as f64,
+            frames_drawn: self.frames_drawn,
+            stage,
+        });
+        Ok(status.map(|status| Answer::Status(Box::new(status))))
+    }
+
+    fn handle(&mut self, id: u64, call: Call) -> Result<(), EngineError> {
+        if matches!(call, Call::Play { .. } | Call::Look(_)) {
+            if !self.is_awake() {
+                self.seen = None;
+            }
+            self.awake_until = Instant::now() + AWAKE;
+        }
+        let answered = match call {
+            Call::Play { program, transition, time } => {
+                // Time so far passed at the old speed.
+                self.advance(None)?;
+                return self.player.play(Some(id), program, transition, time);
+            }
+            _ if self.player.is_restoring() => false,
+            Call::Look(look) => self.look(id, look)?,
+            Call::Status => self.status()?.map(|answer| reply(id, Ok(answer))).is_some(),
+            Call::Functions => {
+                let functions = self.player.guard(|player| player.session.functions())?;
+                functions.map(|functions| reply(id, Ok(Answer::Functions(functions)))).is_some()
+            }
+            Call::Check(_) | Call::Preview(..) => {
+                reply(id, Err(EngineError::Failed("the live engine tries nothing out".into())));
+                true
+            }
+        };
+        if !answered {
+            self.deferred.push((id, call));
+        }
+        Ok(())
+    }
+
+    /// When the screen's next frame should start.
+    fn frame_due(&self) -> Instant {
+        let wanted = self.shoots.iter().filter(|shoot| shoot.look.output.is_none()).map(|shoot| shoot.due);
+        wanted.fold(self.next_frame, Instant::min)
+    }
+
+    fn work(&mut self) -> Result<(), EngineError> {
+        self.player.resume()?;
+        if !self.player.is_restoring() {
+            std::mem::take(&mut self.deferred).into_iter().try_for_each(|(id, call)| self.handle(id, call))?;
+        }
+        self.finish_frame()?;
+        self.shoot_outputs()?;
+        if self.in_flight.is_none() && self.is_awake() && self.frame_due() <= Instant::now() {
+            self.start_frame()?;
+        }
+        Ok(())
+    }
+
+    fn patience(&self) -> Duration {
+        if self.in_flight.is_some() || self.player.is_changing() || !self.deferred.is_empty() {
+            POLL
+        } else if self.is_awake() {
+            self.shoots.iter().map(|shoot| shoot.due).fold(self.next_frame, Instant::min).saturating_duration_since(Instant::now())
+        } else {
+            Duration::MAX
+        }
+    }
+}
+
+pub fn serve(workshop: &Rc<Workshop>, calls: &Calls) -> Result<(), EngineError> {
+    let player = Player::new(workshop)?;
+    let gpu = match workshop.gpu() {
+        Ok(gpu) => gpu,
+        Err(error) => {
+            calls.iter().for_each(|(id, _)| reply(id, Err(error.clone())));
+            return Ok(());
+        }
+    };
+    let now = Instant::now();
+    let mut live = Live {
+        gpu,
+        player,
+        clock: now,
+        awake_until: now,
+        next_frame: now,
+        in_flight: None,
+        recent: Recent::default(),
+        seen: None,
+        shoots: Vec::new(),
+        deferred: Vec::new(),
+        frame_times: VecDeque::new(),
+        frames_drawn: 0,
+    };
+    loop {
+        match calls.recv_timeout(live.patience()) {
+            Ok((id, call)) => live.handle(id, call)?,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        }
+        live.work()?;
+    }
+}

@@ -1,0 +1,75 @@
+//! The engine's child processes. Each ends when its stdin closes, so none outlives the deck.
+
+mod camera;
+mod live;
+mod player;
+mod scratch;
+
+use std::io::{Read, Write};
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use crate::protocol::{self, Answer, CHILD_ARGUMENT, Call, Launch, Message, Role};
+use crate::script::{THREAD_STACK_BYTES, Workshop};
+use crate::{EngineError, Event};
+
+type Calls = mpsc::Receiver<(u64, Call)>;
+
+fn send(message: &Message, png: &[u8]) {
+    let mut stdout = std::io::stdout().lock();
+    if stdout.write_all(&protocol::encode(message, png)).and_then(|()| stdout.flush()).is_err() {
+        std::process::exit(0);
+    }
+}
+
+fn reply(id: u64, mut answer: Result<Answer, EngineError>) {
+    let png = answer.as_mut().ok().and_then(Answer::png).map(std::mem::take).unwrap_or_default();
+    send(&Message::Reply(id, answer), &png);
+}
+
+fn announce(event: Event) {
+    send(&Message::Event(event), &[]);
+}
+
+fn read_call(stdin: &mut impl Read) -> std::io::Result<(u64, Call)> {
+    let mut header = [0; 8];
+    stdin.read_exact(&mut header)?;
+    let mut json = vec![0; protocol::lengths(header).0];
+    stdin.read_exact(&mut json)?;
+    Ok(serde_json::from_slice(&json)?)
+}
+
+fn serve(Launch { role, folders }: Launch, calls: &Calls) -> Result<(), EngineError> {
+    let workshop = Workshop::new(folders, |problem| {
+        send(&Message::Stuck(problem), &[]);
+        std::process::exit(1);
+    });
+    if role != Role::Scratch {
+        workshop.expect_to_draw();
+    }
+    if role == Role::Live { live::serve(&workshop, calls) } else { scratch::serve(&workshop, calls) }
+}
+
+/// Call first in `main`. If this process was started as an engine child, this is all that it does.
+pub fn run_if_child() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next()? != CHILD_ARGUMENT {
+        return None;
+    }
+    let launch: Launch = serde_json::from_str(arguments.next()?.to_str()?).ok()?;
+    let (sender, calls) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut stdin = std::io::stdin().lock();
+        while read_call(&mut stdin).is_ok_and(|call| sender.send(call).is_ok()) {}
+        std::process::exit(0);
+    });
+    let worker = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || serve(launch, &calls));
+    match worker.map(|worker| worker.join()) {
+        Ok(Ok(Ok(()))) => return Some(ExitCode::SUCCESS),
+        Ok(Ok(Err(error))) => eprintln!("{error}"),
+        Err(error) => eprintln!("the engine could not start a thread: {error}"),
+        // The panic has printed itself.
+        Ok(Err(_)) => {}
+    }
+    Some(ExitCode::FAILURE)
+}

@@ -1,0 +1,122 @@
+//! The pixels of a texture, as a value that may not have been drawn yet.
+//!
+//! A draw does not change a texture's content; it gives the texture a new one, which holds on to
+//! the contents that it read. Whatever is replaced before anybody needs it is never drawn.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use crate::glsl::Translation;
+use crate::{Size, gpu};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sampling {
+    pub mag: wgpu::FilterMode,
+    pub min: wgpu::FilterMode,
+    pub wrap: [wgpu::AddressMode; 2],
+}
+
+pub struct Shader {
+    pub translation: Translation,
+    /// For the vertex shader of an output, and for that of the canvas.
+    pub pipelines: [OnceCell<gpu::Pipeline>; 2],
+    pub passed_trial: Cell<bool>,
+    /// The last thing drawn with this shader, to be used again if nothing has changed.
+    last: RefCell<Option<(Recipe, Weak<Content>)>>,
+}
+
+impl Shader {
+    pub fn new(translation: Translation) -> Self {
+        Self { translation, pipelines: Default::default(), passed_trial: Cell::new(false), last: RefCell::new(None) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Pass {
+    pub shader: Rc<Shader>,
+    pub turned: bool,
+    /// Four words for each uniform.
+    pub uniforms: Vec<u32>,
+    pub inputs: Vec<(Rc<Content>, Sampling)>,
+    /// What shows where the shader discards.
+    pub under: Option<Rc<Content>>,
+}
+
+/// All that a pass's result depends on, without keeping its inputs alive.
+#[derive(PartialEq)]
+struct Recipe {
+    size: Size,
+    turned: bool,
+    uniforms: Vec<u32>,
+    inputs: Vec<(u64, Sampling)>,
+    under: Option<u64>,
+}
+
+pub enum State {
+    /// Transparent black.
+    Blank,
+    /// RGBA rows, not yet uploaded.
+    Pixels(Arc<Vec<u8>>),
+    Pending(Pass),
+    Drawn(gpu::Canvas),
+}
+
+pub struct Content {
+    /// Two contents with the same id have the same pixels.
+    pub id: u64,
+    pub size: Size,
+    pub state: RefCell<State>,
+}
+
+thread_local! {
+    static LAST_ID: Cell<u64> = const { Cell::new(0) };
+}
+
+impl Content {
+    pub fn new(size: Size, state: State) -> Rc<Self> {
+        let id = if matches!(state, State::Blank) { 0 } else { LAST_ID.replace(LAST_ID.get() + 1) + 1 };
+        Rc::new(Self { id, size, state: RefCell::new(state) })
+    }
+
+    pub fn blank(size: Size) -> Rc<Self> {
+        Self::new(size, State::Blank)
+    }
+
+    pub fn of_pass(size: Size, pass: Pass) -> Rc<Self> {
+        let recipe = Recipe {
+            size,
+            turned: pass.turned,
+            uniforms: pass.uniforms.clone(),
+            inputs: pass.inputs.iter().map(|(content, sampling)| (content.id, *sampling)).collect(),
+            under: pass.under.as_ref().map(|content| content.id),
+        };
+        let shader = Rc::clone(&pass.shader);
+        let mut last = shader.last.borrow_mut();
+        let same = last.as_ref().filter(|(previous, _)| *previous == recipe).and_then(|(_, content)| content.upgrade());
+        same.unwrap_or_else(|| {
+            let content = Self::new(size, State::Pending(pass));
+            *last = Some((recipe, Rc::downgrade(&content)));
+            content
+        })
+    }
+}
+
+/// What a sketch holds as a regl texture.
+pub struct Texture {
+    /// The size of the next draw. The content keeps its own, so a resize wipes nothing.
+    pub size: Size,
+    pub sampling: Sampling,
+    pub content: Rc<Content>,
+}
+
+impl Texture {
+    pub fn new(content: Rc<Content>) -> Self {
+        Self { size: content.size, sampling: Sampling::default(), content }
+    }
+
+    /// The content, at the texture's own size if it is blank.
+    pub fn picture(&self) -> Rc<Content> {
+        if self.content.id == 0 { Content::blank(self.size) } else { Rc::clone(&self.content) }
+    }
+}

@@ -1,0 +1,108 @@
+//! From the fragment shader that hydra-synth writes to a module that wgpu takes. Needs no GPU.
+
+mod outline;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod webgl;
+
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+/// Loops in one pixel end after this many steps in all. Mesa's software driver stops at 65,535.
+pub const MAX_LOOP_STEPS: u32 = 60_000;
+/// As many as WebGL promises on every desktop.
+pub const MAX_SAMPLERS: usize = 16;
+const MAX_SOURCE_BYTES: usize = 1 << 20;
+const MAX_INLINED_TOKENS: f64 = 500_000.0;
+/// A shader that does more than this for each pixel is tried out before it plays.
+const HEAVY_TOKENS: f64 = 100_000.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Uniform {
+    pub name: String,
+    pub is_integer: bool,
+}
+
+/// What a shader reads. Binding 0 has a `vec4` for each uniform; then each sampler has two bindings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Interface {
+    pub uniforms: Vec<Uniform>,
+    pub samplers: Vec<String>,
+    pub discards: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Loops {
+    Free,
+    Bounded,
+    /// Bounded, and alpha says whether the bound was hit.
+    OnTrial,
+}
+
+pub struct Translation {
+    pub module: naga::Module,
+    pub interface: Interface,
+    pub heavy: Option<Heavy>,
+}
+
+/// A shader that may take too long.
+pub struct Heavy {
+    /// The transform that does most of the work.
+    pub transform: String,
+    /// The same shader, with alpha 1 where a loop did not end and 0 elsewhere.
+    pub trial: naga::Module,
+}
+
+pub fn parse(source: &str, stage: naga::ShaderStage) -> Result<naga::Module, String> {
+    let unsupported = |reason: String| format!("the native engine cannot translate this GLSL: {reason}");
+    let module = naga::front::glsl::Frontend::default()
+        .parse(&stage.into(), source)
+        .map_err(|errors| unsupported(errors.to_string()))?;
+    Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map_err(|error| {
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        unsupported(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    })?;
+    Ok(module)
+}
+
+fn convert(source: &str) -> Result<Translation, String> {
+    let tokens = tokens::tokenize(source);
+    let mut items = outline::items(&tokens);
+    let used = outline::prune(&mut items);
+    let mut costs = outline::Costs::new(&items);
+    let cost = costs.of("main");
+    if cost.inlined > MAX_INLINED_TOKENS {
+        return Err(format!("with its calls written out, the shader is over {MAX_INLINED_TOKENS} tokens long"));
+    }
+    let is_heavy = cost.executed > HEAVY_TOKENS;
+    let build = |loops| {
+        let (text, interface) = rewrite::rewrite(&items, &used, loops)?;
+        if interface.samplers.len() > MAX_SAMPLERS {
+            return Err(format!("the chain reads {} textures; the limit is {MAX_SAMPLERS}", interface.samplers.len()));
+        }
+        Ok((parse(&text, naga::ShaderStage::Fragment)?, interface))
+    };
+    let (module, interface) = build(if is_heavy { Loops::Bounded } else { Loops::Free })?;
+    let heavy = if is_heavy {
+        Some(Heavy { transform: costs.dearest_transform(&items).into(), trial: build(Loops::OnTrial)?.0 })
+    } else {
+        None
+    };
+    Ok(Translation { module, interface, heavy })
+}
+
+/// The error is a compiler log. A `stock` shader holds no GLSL of a user's, so it goes to glslang
+/// only if naga objects.
+pub fn translate(source: &str, stock: bool) -> Result<Translation, String> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return Err(format!("the shader is {} bytes long; the limit is {MAX_SOURCE_BYTES}", source.len()));
+    }
+    if stock
+        && !source.contains('#')
+        && let Ok(translation) = convert(source)
+    {
+        return Ok(translation);
+    }
+    convert(&webgl::check(source)?)
+}

@@ -1,0 +1,120 @@
+//! Draws contents with wgpu, and reads them back.
+
+mod draw;
+mod pipeline;
+mod readback;
+mod trial;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use draw::Canvas;
+pub use pipeline::Pipeline;
+pub use readback::Capture;
+pub use trial::Overload;
+
+use crate::content::Sampling;
+use crate::{Adapter, EngineError};
+
+const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
+
+/// Work that takes longer than this has hung the device.
+pub const STALL: Duration = Duration::from_secs(20);
+
+/// Textures or buffers that are free to be used again.
+type Spares<T> = Rc<RefCell<Vec<T>>>;
+
+pub struct Gpu {
+    pub adapter: Adapter,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    vertex_shaders: [wgpu::ShaderModule; 2],
+    samplers: RefCell<HashMap<Sampling, wgpu::Sampler>>,
+    blank: wgpu::TextureView,
+    spare_textures: Spares<(wgpu::Texture, wgpu::TextureView)>,
+    spare_buffers: Spares<wgpu::Buffer>,
+    /// The last submission, which the next one waits for, so that work never piles up.
+    submitted: RefCell<Option<wgpu::SubmissionIndex>>,
+}
+
+fn choose_adapter() -> Result<wgpu::Adapter, EngineError> {
+    let request = |backends| {
+        let defaults = wgpu::InstanceDescriptor::new_without_display_handle();
+        let descriptor = wgpu::InstanceDescriptor { backends, flags: wgpu::InstanceFlags::empty(), ..defaults };
+        let options = wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
+        pollster::block_on(wgpu::Instance::new(descriptor).request_adapter(&options))
+    };
+    // OpenGL is slow to load, so it is tried only where there is nothing else.
+    match wgpu::Backends::from_env() {
+        Some(chosen) => request(chosen),
+        None => request(wgpu::Backends::PRIMARY).or_else(|_| request(wgpu::Backends::GL)),
+    }
+    .map_err(|error| EngineError::NoAdapter(error.to_string()))
+}
+
+impl Gpu {
+    pub fn open() -> Result<Self, EngineError> {
+        Ok(Self::with(Opened::new()?))
+    }
+
+    pub fn with(Opened { info, device, queue }: Opened) -> Self {
+        let adapter = Adapter {
+            name: info.name,
+            backend: info.backend.to_string(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
+            software: info.device_type == wgpu::DeviceType::Cpu,
+        };
+        Self {
+            adapter,
+            vertex_shaders: pipeline::vertex_shaders(&device),
+            samplers: RefCell::default(),
+            blank: draw::new_texture(&device, crate::Size { width: 1, height: 1 }).1,
+            spare_textures: Spares::default(),
+            spare_buffers: Spares::default(),
+            submitted: RefCell::new(None),
+            device,
+            queue,
+        }
+    }
+
+    fn wait_for(&self, submission: wgpu::SubmissionIndex) -> Result<(), EngineError> {
+        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(STALL) };
+        self.device.poll(wait).map(drop).map_err(|error| EngineError::Failed(format!("a frame did not finish: {error}")))
+    }
+
+    fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex, EngineError> {
+        let submission = self.queue.submit([encoder.finish()]).ok_or_else(|| EngineError::Failed("the GPU was lost".into()))?;
+        if let Some(previous) = self.submitted.replace(Some(submission.clone())) {
+            self.wait_for(previous)?;
+        }
+        Ok(submission)
+    }
+}
+
+/// A device. Opening one takes long enough to be worth doing on another thread.
+pub struct Opened {
+    info: wgpu::AdapterInfo,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+impl Opened {
+    pub fn new() -> Result<Self, EngineError> {
+        let adapter = choose_adapter()?;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|error| EngineError::NoAdapter(error.to_string()))?;
+        Ok(Self { info: adapter.get_info(), device, queue })
+    }
+
+    pub fn in_background() -> impl FnOnce() -> Result<Self, EngineError> {
+        let opening = std::thread::spawn(Self::new);
+        || opening.join().unwrap_or_else(|_| Err(EngineError::NoAdapter("the driver crashed".into())))
+    }
+}

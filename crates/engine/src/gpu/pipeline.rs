@@ -1,0 +1,77 @@
+//! Turns a translated shader into a render pipeline.
+
+use std::borrow::Cow;
+
+use super::{FORMAT, Gpu};
+use crate::glsl::{self, Interface};
+
+pub struct Pipeline {
+    pub(super) pipeline: wgpu::RenderPipeline,
+    pub(super) layout: wgpu::BindGroupLayout,
+}
+
+fn create_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderModule {
+    let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+    // SAFETY: every loop ends. `glsl::translate` has either read its length or given it a bound.
+    unsafe { device.create_shader_module_trusted(descriptor, checks) }
+}
+
+/// Hydra's triangle, for an output and for the canvas. `y` is negated so that rows lie in memory as
+/// they do in WebGL, where `gl_FragCoord` and texture coordinates then agree with it too.
+pub(super) fn vertex_shaders(device: &wgpu::Device) -> [wgpu::ShaderModule; 2] {
+    ["2.0 * uv - 1.0", "1.0 - 2.0 * uv"].map(|position| {
+        let source = format!(
+            "#version 450
+            layout(location=0) out vec2 uv;
+            void main() {{
+                uv = gl_VertexIndex == 0 ? vec2(-2, 0) : gl_VertexIndex == 1 ? vec2(0, -2) : vec2(2, 2);
+                gl_Position = vec4(({position}) * vec2(1, -1), 0, 1);
+            }}"
+        );
+        create_module(device, glsl::parse(&source, naga::ShaderStage::Vertex).expect("the vertex shader is valid"))
+    })
+}
+
+fn bindings(interface: &Interface) -> Vec<wgpu::BindGroupLayoutEntry> {
+    let uniforms = wgpu::BindingType::Buffer { ty: wgpu::BufferBindingType::Uniform, has_dynamic_offset: false, min_binding_size: None };
+    let texture = wgpu::BindingType::Texture {
+        sample_type: wgpu::TextureSampleType::Float { filterable: true },
+        view_dimension: wgpu::TextureViewDimension::D2,
+        multisampled: false,
+    };
+    let sampler = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+    let types = std::iter::once(uniforms).chain(interface.samplers.iter().flat_map(|_| [texture, sampler]));
+    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::FRAGMENT, ty, count: None };
+    (0..).zip(types).map(entry).collect()
+}
+
+impl Gpu {
+    pub(super) fn pipeline(&self, module: &naga::Module, interface: &Interface, turned: bool) -> Pipeline {
+        let device = &self.device;
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &bindings(interface) });
+        let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: None,
+            layout: Some(&device.create_pipeline_layout(&layouts)),
+            vertex: wgpu::VertexState {
+                module: &self.vertex_shaders[usize::from(turned)],
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[],
+            },
+            fragment: Some(wgpu::FragmentState {
+                module: &create_module(device, module.clone()),
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &[Some(FORMAT.into())],
+            }),
+            primitive: Default::default(),
+            depth_stencil: None,
+            multisample: Default::default(),
+            multiview_mask: None,
+            cache: None,
+        });
+        Pipeline { pipeline, layout }
+    }
+}

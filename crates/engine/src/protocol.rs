@@ -1,0 +1,83 @@
+//! What the deck and its children say to each other on stdio.
+//!
+//! A message is two little-endian lengths, then that much JSON, then that much PNG.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Report, Status, Transition};
+
+/// The first argument of a child. The second is a [`Launch`] as JSON.
+pub const CHILD_ARGUMENT: &str = "__engine";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    Live,
+    /// Answers dry runs.
+    Scratch,
+    /// A scratch child that will draw, so that a slow preview never holds up a write.
+    Preview,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub role: Role,
+    pub folders: Folders,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Candidate {
+    pub program: Vec<Block>,
+    pub written: Vec<String>,
+    /// What is playing. Errors that it has too are not the candidate's fault.
+    pub baseline: Vec<Block>,
+    pub time: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    Check(Candidate),
+    Preview(Candidate, Look),
+    /// With a `time`, the clock is set to it.
+    Play { program: Vec<Block>, transition: Transition, time: Option<f64> },
+    Look(Look),
+    Status,
+    Functions,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Report(Report),
+    Preview(Report, Option<Picture>),
+    Picture(Picture),
+    Status(Box<Status>),
+    Functions(Vec<Function>),
+}
+
+impl Answer {
+    /// The PNG travels beside the JSON.
+    pub fn png(&mut self) -> Option<&mut Vec<u8>> {
+        match self {
+            Self::Preview(_, Some(picture)) | Self::Picture(picture) => Some(&mut picture.png),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    Reply(u64, Result<Answer, EngineError>),
+    Event(Event),
+    /// A script would not stop, so the child is about to exit.
+    Stuck(Problem),
+}
+
+pub fn encode(message: &impl Serialize, png: &[u8]) -> Vec<u8> {
+    let json = serde_json::to_vec(message).expect("messages have only string keys");
+    [&(json.len() as u32).to_le_bytes(), &(png.len() as u32).to_le_bytes(), &json[..], png].concat()
+}
+
+/// The lengths of the JSON and of the PNG that follow.
+pub fn lengths(header: [u8; 8]) -> (usize, usize) {
+    let both = u64::from_le_bytes(header);
+    (both as u32 as usize, (both >> 32) as usize)
+}

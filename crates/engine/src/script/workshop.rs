@@ -1,0 +1,89 @@
+//! What all the sessions of one process share.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use super::budget::Watchdog;
+use crate::content::{Content, Shader, State};
+use crate::gpu::{Gpu, Opened};
+use crate::loads::Loader;
+use crate::{EngineError, Folders, Problem, glsl};
+
+const CACHED_SHADERS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
+
+/// A change crosses all four outputs within this many frames. What is still undrawn and still held
+/// after that is feedback that nobody watches, and drawing it keeps it from piling up.
+const MAX_UNDRAWN_FRAMES: usize = 8;
+const MAX_PASSES_PER_FRAME: usize = 256;
+
+type Opening = Box<dyn FnOnce() -> Result<Opened, EngineError>>;
+
+pub struct Workshop {
+    pub loader: Arc<Loader>,
+    pub watchdog: Arc<Watchdog>,
+    pub(super) bytecode: OnceCell<Vec<u8>>,
+    shaders: RefCell<lru::LruCache<String, Rc<Shader>>>,
+    /// The passes of the last few frames, newest last.
+    undrawn: RefCell<VecDeque<Vec<Weak<Content>>>>,
+    opening: RefCell<Option<Opening>>,
+    gpu: OnceCell<Result<Gpu, EngineError>>,
+}
+
+impl Workshop {
+    pub fn new(folders: Folders, on_stuck: impl FnOnce(Problem) + Send + 'static) -> Rc<Self> {
+        Rc::new(Self {
+            loader: Arc::new(Loader::new(folders)),
+            watchdog: Watchdog::start(on_stuck),
+            bytecode: OnceCell::new(),
+            shaders: RefCell::new(lru::LruCache::new(CACHED_SHADERS)),
+            undrawn: RefCell::new(VecDeque::from([Vec::new()])),
+            opening: RefCell::new(None),
+            gpu: OnceCell::new(),
+        })
+    }
+
+    /// Starts opening the GPU now. Otherwise that waits until it is needed, which in most dry runs is never.
+    pub fn expect_to_draw(&self) {
+        self.opening.replace(Some(Box::new(Opened::in_background())));
+    }
+
+    pub fn gpu(&self) -> Result<&Gpu, EngineError> {
+        let open = || self.opening.take().map_or_else(Opened::new, |finish| finish()).map(Gpu::with);
+        self.gpu.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    /// Makes room for a whole piece, so that its shaders do not push each other out.
+    pub fn expect_shaders(&self, count: usize) {
+        self.shaders.borrow_mut().resize(CACHED_SHADERS.saturating_add(count));
+    }
+
+    pub fn compile(&self, source: String, stock: bool) -> Result<Rc<Shader>, String> {
+        let mut shaders = self.shaders.borrow_mut();
+        if let Some(shader) = shaders.get(&source) {
+            return Ok(Rc::clone(shader));
+        }
+        let shader = Rc::new(Shader::new(self.watchdog.in_host(|| glsl::translate(&source, stock))?));
+        shaders.put(source, Rc::clone(&shader));
+        Ok(shader)
+    }
+
+    pub fn defer(&self, content: &Rc<Content>) -> Result<(), EngineError> {
+        let passes = self.undrawn.borrow_mut().back_mut().map_or(0, |frame| {
+            frame.push(Rc::downgrade(content));
+            frame.len()
+        });
+        if passes < MAX_PASSES_PER_FRAME { Ok(()) } else { self.watchdog.in_host(|| self.end_frame()) }
+    }
+
+    pub fn end_frame(&self) -> Result<(), EngineError> {
+        let mut undrawn = self.undrawn.borrow_mut();
+        undrawn.push_back(Vec::new());
+        let oldest = if undrawn.len() > MAX_UNDRAWN_FRAMES + 1 { undrawn.pop_front() } else { None };
+        let is_pending = |content: &Rc<Content>| matches!(*content.state.borrow(), State::Pending(_));
+        let overdue: Vec<_> = oldest.iter().flatten().filter_map(Weak::upgrade).filter(is_pending).collect();
+        if overdue.is_empty() { Ok(()) } else { self.gpu()?.draw(&overdue) }
+    }
+}

@@ -1,0 +1,171 @@
+//! One child process, and the calls that are waiting on it.
+
+use std::collections::HashMap;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdout, Command};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::protocol::{self, Answer, CHILD_ARGUMENT, Call, Launch, Message};
+use crate::{EngineError, Event, Problem};
+
+/// Why a child gave no answer.
+#[derive(Clone, Debug)]
+pub enum Death {
+    Stuck(Box<Problem>),
+    /// It did not answer in time, and was killed.
+    Hung,
+    Exited(String),
+}
+
+pub type Outcome = Result<Result<Answer, EngineError>, Death>;
+
+#[derive(Default)]
+struct Waiting {
+    last_id: u64,
+    replies: HashMap<u64, oneshot::Sender<Result<Answer, EngineError>>>,
+}
+
+/// Dropping it kills the child.
+pub struct Process {
+    requests: mpsc::UnboundedSender<Vec<u8>>,
+    waiting: Arc<Mutex<Waiting>>,
+    kill: watch::Sender<()>,
+    death: watch::Receiver<Option<Death>>,
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn command(launch: &Launch) -> std::io::Result<Command> {
+    // On Linux this stays the running program after an upgrade has replaced its file.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(program);
+    command.arg(CHILD_ARGUMENT).arg(serde_json::to_string(launch)?).env_remove("HYDRA_DECK_TOKEN");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    // Ctrl-C in the deck's terminal is for the deck, which would take a dead child for a crash.
+    #[cfg(unix)]
+    command.arg0("hydra-deck").process_group(0);
+    #[cfg(windows)]
+    command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
+    Ok(command)
+}
+
+async fn read_message(stdout: &mut BufReader<ChildStdout>) -> std::io::Result<Message> {
+    let mut header = [0; 8];
+    stdout.read_exact(&mut header).await?;
+    let (json_length, png_length) = protocol::lengths(header);
+    let (mut json, mut png) = (vec![0; json_length], vec![0; png_length]);
+    stdout.read_exact(&mut json).await?;
+    stdout.read_exact(&mut png).await?;
+    let mut message = serde_json::from_slice(&json)?;
+    if let Message::Reply(_, Ok(answer)) = &mut message
+        && let Some(slot) = answer.png()
+    {
+        *slot = png;
+    }
+    Ok(message)
+}
+
+/// Passes messages on until the child's stdout closes, or until it says that it is stuck.
+async fn listen(stdout: ChildStdout, waiting: &Mutex<Waiting>, on_event: impl Fn(Event)) -> Option<Problem> {
+    let mut stdout = BufReader::new(stdout);
+    loop {
+        match read_message(&mut stdout).await.ok()? {
+            // The caller may have stopped waiting.
+            Message::Reply(id, answer) => drop(lock(waiting).replies.remove(&id).map(|reply| reply.send(answer))),
+            Message::Event(event) => on_event(event),
+            Message::Stuck(problem) => return Some(problem),
+        }
+    }
+}
+
+/// Drivers chatter on stderr, so it is kept only to explain a crash.
+async fn last_words(stderr: ChildStderr) -> String {
+    let mut lines = BufReader::new(stderr).lines();
+    let mut last = String::new();
+    while let Ok(Some(line)) = lines.next_line().await {
+        tracing::debug!("engine: {line}");
+        if !line.trim().is_empty() && !line.starts_with("note:") && !line.starts_with("WARNING") {
+            last = line;
+        }
+    }
+    last
+}
+
+impl Process {
+    pub fn spawn(launch: &Launch, on_event: impl Fn(Event) + Send + Sync + 'static) -> Result<Self, EngineError> {
+        let failed = |error: std::io::Error| EngineError::Failed(format!("its process did not start: {error}"));
+        let mut child = command(launch).and_then(|mut command| command.spawn()).map_err(failed)?;
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+            unreachable!("all three are piped")
+        };
+        let (requests, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
+        tokio::spawn(async move {
+            while let Some(request) = queue.recv().await
+                && stdin.write_all(&request).await.is_ok()
+            {}
+        });
+        let waiting = Arc::new(Mutex::default());
+        let (kill, mut killed) = watch::channel(());
+        let (died, death) = watch::channel(None);
+        let (replies, words) = (Arc::clone(&waiting), tokio::spawn(last_words(stderr)));
+        tokio::spawn(async move {
+            let known = tokio::select! {
+                stuck = listen(stdout, &replies, on_event) => stuck.map(|problem| Death::Stuck(Box::new(problem))),
+                _ = killed.changed() => Some(Death::Hung),
+            };
+            // It may have exited already.
+            let _ = child.start_kill();
+            let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+            let words = words.await.unwrap_or_default();
+            died.send_replace(Some(known.unwrap_or_else(|| Death::Exited(format!("{status} {words}").trim().into()))));
+        });
+        Ok(Self { requests, waiting, kill, death })
+    }
+
+    /// Sends the call now. If no answer comes within `patience`, the child is killed.
+    pub fn call(&self, call: &Call, patience: Duration) -> impl Future<Output = Outcome> + use<'_> {
+        let (reply, answer) = oneshot::channel();
+        let mut waiting = lock(&self.waiting);
+        waiting.last_id += 1;
+        let id = waiting.last_id;
+        waiting.replies.insert(id, reply);
+        // A child that has gone is noticed below.
+        let _ = self.requests.send(protocol::encode(&(id, call), &[]));
+        drop(waiting);
+        async move {
+            // In short steps, so that a laptop's sleep uses up only one of them.
+            const STEP: Duration = Duration::from_secs(1);
+            let overdue = async {
+                for _ in 0..patience.as_secs() {
+                    tokio::time::sleep(STEP).await;
+                }
+            };
+            tokio::select! {
+                biased;
+                Ok(answer) = answer => Ok(answer),
+                death = self.died() => Err(death),
+                () = overdue => Err(self.stop().await),
+            }
+        }
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.death.borrow().is_some()
+    }
+
+    pub async fn died(&self) -> Death {
+        let mut death = self.death.clone();
+        death.wait_for(Option::is_some).await.ok().and_then(|death| death.clone()).unwrap_or(Death::Hung)
+    }
+
+    pub async fn stop(&self) -> Death {
+        self.kill.send_replace(());
+        self.died().await
+    }
+}

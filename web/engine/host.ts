@@ -1,0 +1,39 @@
+// The functions that the engine's Rust half provides. Sketches cannot reach them.
+
+declare const brand: unique symbol;
+export type TextureHandle = { [brand]: "texture" };
+export type ShaderHandle = { [brand]: "shader" };
+
+export interface Compiled {
+  handle: ShaderHandle;
+  /** The uniforms that the shader reads: numbers, then textures. */
+  uniforms: string[];
+  samplers: string[];
+}
+
+interface Host {
+  width: number;
+  height: number;
+  maxSide: number;
+  ready(api: object): void;
+  enter(block: string): void;
+  evaluate(code: string, file: string): unknown;
+  nearest(name: string, candidates: string[]): string | undefined;
+  load(id: number, kind: "script" | "image" | "flipped-image", target: string, fresh: boolean): void;
+  /** A string is the compiler's log. */
+  compile(frag: string, stock: boolean): Compiled | string;
+  texture(width: number, height: number): TextureHandle;
+  resize(texture: TextureHandle, width: number, height: number): void;
+  setSampling(texture: TextureHandle, mag: string, min: string, wrapS: string, wrapT: string): void;
+  upload(texture: TextureHandle, rgba: Uint8Array): void;
+  clear(texture: TextureHandle): void;
+  copy(from: TextureHandle, to: TextureHandle): void;
+  read(texture: TextureHandle, x: number, y: number, width: number, height: number): Uint8Array;
+  /** `numbers` holds four for each uniform. `turned` picks the vertex shader of Hydra's canvas. */
+  draw(shader: ShaderHandle, target: TextureHandle, numbers: number[], textures: TextureHandle[], turned: boolean): void;
+  show(texture: TextureHandle): void;
+}
+
+const holder = globalThis as { host?: Host };
+export const host = holder.host as Host;
+delete holder.host;

@@ -1,0 +1,38 @@
+// What the runtime needs from the place where it plays.
+import type Hydra from "hydra-synth";
+import type { Draw, Framebuffer, Texture } from "hydra-synth";
+
+export interface Surface {
+  hydra: Hydra;
+  /** The longest side of the canvas, in pixels. */
+  maxSide: number;
+  /** Runs `code` as a global script. `file` is its name in stack traces. */
+  evaluate(code: string, file: string): unknown;
+  /** The compiler's log, if the shader is bad. `stock` shaders hold no GLSL of the user's. */
+  shaderLog(frag: string, stock: boolean): string | undefined;
+  /** `fresh` asks the server even when there is a cached copy. */
+  loadScript(target: string, fresh: boolean): Promise<string>;
+  loadImage(target: string, fresh: boolean, options: object): Promise<Texture>;
+  /** A new framebuffer with the same pixels and sampling. */
+  clone(framebuffer: Framebuffer): Framebuffer;
+  copy(from: Framebuffer, to: Framebuffer): void;
+  /** What `draw` puts on the canvas, as a framebuffer laid out like an output's. */
+  offscreen(draw: Draw, props: object): Framebuffer;
+  show(framebuffer: Framebuffer): void;
+  nearest(name: string, candidates: string[]): string | undefined;
+}
+
+export let surface: Surface;
+export let hydra: Hydra;
+
+export const globals = globalThis as unknown as Record<string, unknown>;
+
+export function attach(to: Surface): void {
+  surface = to;
+  hydra = to.hydra;
+}
+
+/** Adds or replaces one of Hydra's functions, both as a global and on `synth`. */
+export function publish(name: string, value: unknown): void {
+  hydra.sandbox.set(name, value);
+}
