@@ -19,7 +19,12 @@ interface Host {
   enter(block: string): void;
   evaluate(code: string, file: string): unknown;
   nearest(name: string, candidates: string[]): string | undefined;
-  load(id: number, kind: "script" | "image" | "flipped-image", target: string, fresh: boolean): void;
+  load(
+    id: number,
+    kind: "script" | "image" | "flipped-image",
+    target: string,
+    fresh: boolean,
+  ): void;
   /** A string is the compiler's log. */
   compile(frag: string, stock: boolean): Compiled | string;
   texture(width: number, height: number): TextureHandle;
@@ -30,7 +35,13 @@ interface Host {
   copy(from: TextureHandle, to: TextureHandle): void;
   read(texture: TextureHandle, x: number, y: number, width: number, height: number): Uint8Array;
   /** `numbers` holds four for each uniform. `turned` picks the vertex shader of Hydra's canvas. */
-  draw(shader: ShaderHandle, target: TextureHandle, numbers: number[], textures: TextureHandle[], turned: boolean): void;
+  draw(
+    shader: ShaderHandle,
+    target: TextureHandle,
+    numbers: number[],
+    textures: TextureHandle[],
+    turned: boolean,
+  ): void;
   show(texture: TextureHandle): void;
 }
 

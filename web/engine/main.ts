@@ -7,7 +7,14 @@ import { found, place, type Finding } from "../runtime/problems.ts";
 import { apply, type Change, type Pause } from "../runtime/program.ts";
 import { current, enter, runs, watchEntries, type Run } from "../runtime/runs.ts";
 import { fixSize } from "../runtime/settings.ts";
-import { blockFacts, describeMotion, describeStage, install, skip, tick } from "../runtime/stage.ts";
+import {
+  blockFacts,
+  describeMotion,
+  describeStage,
+  install,
+  skip,
+  tick,
+} from "../runtime/stage.ts";
 import { globals } from "../runtime/surface.ts";
 import { advanceTimers, dueTimers, fireTimer, nextDue, now } from "../runtime/timers.ts";
 import { host, type TextureHandle } from "./host.ts";
@@ -76,6 +83,8 @@ host.ready({
     const users = [...runs.values()].filter((run) => run.uses.has(finding.word ?? ""));
     const user = users.find((run) => run.written) ?? users[0];
     if (user) enter(user);
-    return stringify(place({ ...finding, site: user?.uses.get(finding.word ?? "")?.site ?? finding.site }));
+    return stringify(
+      place({ ...finding, site: user?.uses.get(finding.word ?? "")?.site ?? finding.site }),
+    );
   },
 });

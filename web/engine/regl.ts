@@ -42,10 +42,17 @@ const WRAP_SECONDS = 60 * 720720;
 function numberOf(uniform: unknown, props: Props): unknown {
   const value = resolve(uniform, props);
   const time = props.time as number;
-  return value === undefined && time < 0 ? resolve(uniform, { ...props, time: time + WRAP_SECONDS }) : value;
+  return value === undefined && time < 0
+    ? resolve(uniform, { ...props, time: time + WRAP_SECONDS })
+    : value;
 }
 
-function command({ frag, vert, uniforms = {}, framebuffer }: CommandOptions): (props?: Props) => void {
+function command({
+  frag,
+  vert,
+  uniforms = {},
+  framebuffer,
+}: CommandOptions): (props?: Props) => void {
   let shader: Compiled | undefined;
   let turned = false;
   return (props = {}) => {
@@ -60,7 +67,8 @@ function command({ frag, vert, uniforms = {}, framebuffer }: CommandOptions): (p
     const numbers: number[] = [];
     for (const name of shader.uniforms) {
       const value = numberOf(uniforms[name], props) ?? 0;
-      if (Array.isArray(value)) for (let index = 0; index < 4; index++) numbers.push(Number(value[index] ?? 0));
+      if (Array.isArray(value))
+        for (let index = 0; index < 4; index++) numbers.push(Number(value[index] ?? 0));
       else numbers.push(Number(value), 0, 0, 0);
     }
     const textures = shader.samplers.map((name) => handleOf(resolve(uniforms[name], props)));
@@ -70,7 +78,13 @@ function command({ frag, vert, uniforms = {}, framebuffer }: CommandOptions): (p
 
 function read({ framebuffer = canvasBuffer, x = 0, y = 0, ...size }: ReadOptions = {}): Uint8Array {
   const { width = framebuffer.width - x, height = framebuffer.height - y } = size;
-  return host.read(handleOf(framebuffer), Math.trunc(x), Math.trunc(y), Math.trunc(width), Math.trunc(height));
+  return host.read(
+    handleOf(framebuffer),
+    Math.trunc(x),
+    Math.trunc(y),
+    Math.trunc(width),
+    Math.trunc(height),
+  );
 }
 
 const regl = Object.assign(command, {
@@ -78,7 +92,8 @@ const regl = Object.assign(command, {
   buffer: (data: unknown) => data,
   texture: (options?: TextureOptions) => new Texture(options),
   framebuffer: (options?: TextureOptions) => new Framebuffer(options),
-  clear: ({ framebuffer }: { framebuffer?: Framebuffer }) => host.clear(handleOf(framebuffer ?? canvasBuffer)),
+  clear: ({ framebuffer }: { framebuffer?: Framebuffer }) =>
+    host.clear(handleOf(framebuffer ?? canvasBuffer)),
   read,
   attributes: {},
   _refresh: () => {},

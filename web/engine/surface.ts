@@ -20,7 +20,12 @@ void main() { gl_FragColor = texture2D(picture, vec2(uv.x, 1.0 - uv.y)); }`;
 
 const MAX_LOADS = 256;
 
-const hydra = new Hydra({ canvas, autoLoop: false, enableStreamCapture: false, precision: "highp" });
+const hydra = new Hydra({
+  canvas,
+  autoLoop: false,
+  enableStreamCapture: false,
+  precision: "highp",
+});
 closeDocument();
 hydra.sandbox.set("screencap", () => {
   throw needsBrowser("screencap");
@@ -34,7 +39,11 @@ interface Waiting {
   reject(reason: string): void;
 }
 
-function load<Loaded>(kind: Parameters<typeof host.load>[1], target: string, fresh: boolean): Promise<Loaded> {
+function load<Loaded>(
+  kind: Parameters<typeof host.load>[1],
+  target: string,
+  fresh: boolean,
+): Promise<Loaded> {
   if (loads.size >= MAX_LOADS) return Promise.reject(`more than ${MAX_LOADS} loads are waiting`);
   return new Promise((resolve, reject) => {
     loads.set(++lastLoad, { resolve, reject });
@@ -51,7 +60,13 @@ export function finishLoad(id: number, succeeded: boolean, value: unknown): void
 
 const upright = new Framebuffer();
 const { vert, attributes } = hydra.o[0];
-const flip = hydra.regl({ frag: FLIP, vert, attributes, uniforms: { picture: canvasBuffer }, framebuffer: upright });
+const flip = hydra.regl({
+  frag: FLIP,
+  vert,
+  attributes,
+  uniforms: { picture: canvasBuffer },
+  framebuffer: upright,
+});
 
 export const engine: Surface = {
   hydra,
@@ -64,7 +79,11 @@ export const engine: Surface = {
   },
   loadScript: (target, fresh) => load("script", target, fresh),
   async loadImage(target, fresh, options: TextureOptions) {
-    const { handle, width, height } = await load<LoadedImage>(options.flipY ? "flipped-image" : "image", target, fresh);
+    const { handle, width, height } = await load<LoadedImage>(
+      options.flipY ? "flipped-image" : "image",
+      target,
+      fresh,
+    );
     return new Texture({ ...options, shape: [width, height] }, handle);
   },
   clone(framebuffer) {

@@ -47,7 +47,8 @@ export class Texture {
 
   subimage(source: unknown): void {
     const data = (source as { data?: unknown }).data ?? source;
-    if (!ArrayBuffer.isView(data) && !Array.isArray(data)) throw needsBrowser("a canvas or a video as a source");
+    if (!ArrayBuffer.isView(data) && !Array.isArray(data))
+      throw needsBrowser("a canvas or a video as a source");
     host.upload(this.handle, Uint8Array.from(data as ArrayLike<number>));
   }
 

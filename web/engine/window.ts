@@ -13,7 +13,8 @@ const listeners = { addEventListener: ignore, removeEventListener: ignore };
 export function browserOnly<Known extends object>(name: string, known: Known): Known {
   return new Proxy(known, {
     get(target, property) {
-      const isProbe = typeof property === "symbol" || ["then", "toJSON", "transforms", "data"].includes(property);
+      const isProbe =
+        typeof property === "symbol" || ["then", "toJSON", "transforms", "data"].includes(property);
       if (isProbe || property in target) return Reflect.get(target, property);
       throw needsBrowser(`${name}.${property}`);
     },
@@ -54,7 +55,16 @@ Object.assign(globals, listeners, {
   devicePixelRatio: 1,
   location: { href: "", search: "", hash: "" },
   navigator: {},
-  console: { log: print, info: print, debug: print, dir: print, table: print, error: print, warn: warnOrFail, clear: ignore },
+  console: {
+    log: print,
+    info: print,
+    debug: print,
+    dir: print,
+    table: print,
+    error: print,
+    warn: warnOrFail,
+    clear: ignore,
+  },
   // For the level meter that hydra-synth's audio makes as it starts.
   document: { createElement: () => ({ style: {}, getContext: () => ({}) }) },
 });

@@ -51,8 +51,16 @@ function guard(step: Step, input: Input, argument: (props: unknown) => unknown):
     const value = argument(props);
     if (Number.isFinite(value)) return value;
     const message = `the function for ${label} returns ${describe(value)}`;
-    if (typeof value === "number") warn(about(step, message, "Check for a missing value or a division by zero."));
-    else warn(about(step, `${message}, so the default is used`, "Return a number, as in () => Math.sin(time)."));
+    if (typeof value === "number")
+      warn(about(step, message, "Check for a missing value or a division by zero."));
+    else
+      warn(
+        about(
+          step,
+          `${message}, so the default is used`,
+          "Return a number, as in () => Math.sin(time).",
+        ),
+      );
     return value;
   };
   const wrapper = (props: unknown): unknown => {
@@ -81,16 +89,27 @@ function checkNumber(step: Step, input: Input, index: number, survey: Survey): v
   } else if (typeof value === "string") {
     survey.hasText = true;
   } else if (isChain(value) || hasTexture(value)) {
-    refuse(step, `${label} takes a number, and got ${describe(value)}`, "To vary it across the picture, use a modulate function.");
+    refuse(
+      step,
+      `${label} takes a number, and got ${describe(value)}`,
+      "To vary it across the picture, use a modulate function.",
+    );
   } else if (typeof value !== "number" || !(Math.abs(value) <= LARGEST_FLOAT)) {
-    refuse(step, `${label} is ${describe(value)}`, "Pass a finite number, an array of numbers, or a function.");
+    refuse(
+      step,
+      `${label} is ${describe(value)}`,
+      "Pass a finite number, an array of numbers, or a function.",
+    );
   }
 }
 
 function checkTexture(step: Step, input: Input, value: unknown): void {
   if (hasTexture(value) || (isChain(value) && input.type === "vec4")) return;
   const got = value === undefined ? "none" : describe(value);
-  const example = input.type === "vec4" ? `.${step.name}(noise()) or .${step.name}(o1)` : `${step.name}(o0) or ${step.name}(s0)`;
+  const example =
+    input.type === "vec4"
+      ? `.${step.name}(noise()) or .${step.name}(o1)`
+      : `${step.name}(o0) or ${step.name}(s0)`;
   const hint =
     typeof value === "function"
       ? `Call it: a transform needs its (), as in ${example}.`
@@ -110,14 +129,23 @@ function checkStep(step: Step, survey: Survey, within: Chain[]): void {
     } else if (given && input.type === "float") {
       checkNumber(step, input, index, survey);
     } else if (value === undefined || value === null) {
-      refuse(step, `${step.name}'s ${input.name} has no value`, "Pass one, or give the input a default.");
+      refuse(
+        step,
+        `${step.name}'s ${input.name} has no value`,
+        "Pass one, or give the input a default.",
+      );
     }
-    if (typeof value === "number" ? String(value).includes("e") : input.type.startsWith("vec") && Array.isArray(value)) {
+    if (
+      typeof value === "number"
+        ? String(value).includes("e")
+        : input.type.startsWith("vec") && Array.isArray(value)
+    ) {
       survey.hasExponent = true;
     }
     if (isChain(value)) {
       if (within.includes(value)) {
-        const hint = "Transforms change the chain they are called on. Use a function that makes a new chain each time.";
+        const hint =
+          "Transforms change the chain they are called on. Use a function that makes a new chain each time.";
         refuse(step, `${step.name} was given the chain that it is part of`, hint);
       }
       walk(value, survey, within);
@@ -132,7 +160,11 @@ function walk(chain: Chain, survey: Survey, within: Chain[]): void {
   within.push(chain);
   for (const step of chain.transforms) {
     if (survey.steps.push(step) > MAX_STEPS) {
-      refuse(step, `the chain has more than ${MAX_STEPS} transforms`, "Draw a part to another output, and read that.");
+      refuse(
+        step,
+        `the chain has more than ${MAX_STEPS} transforms`,
+        "Draw a part to another output, and read that.",
+      );
     }
     checkStep(step, survey, within);
   }
@@ -141,7 +173,14 @@ function walk(chain: Chain, survey: Survey, within: Chain[]): void {
 
 /** Throws a refusal for the first argument that cannot work. */
 export function surveyChain(chain: Chain): Survey {
-  const survey: Survey = { chains: new Set(), steps: [], reads: new Set(), hasText: false, hasSequence: false, hasExponent: false };
+  const survey: Survey = {
+    chains: new Set(),
+    steps: [],
+    reads: new Set(),
+    hasText: false,
+    hasSequence: false,
+    hasExponent: false,
+  };
   walk(chain, survey, []);
   return survey;
 }

@@ -21,7 +21,10 @@ export function needsBrowser(what: string): Refusal {
   });
 }
 
-function misspelling(name: string, candidates: string[]): Pick<Finding, "nearest" | "hint" | "word"> {
+function misspelling(
+  name: string,
+  candidates: string[],
+): Pick<Finding, "nearest" | "hint" | "word"> {
   const nearest = surface.nearest(name, candidates);
   return { word: name, nearest, hint: nearest && `Did you mean ${nearest}?` };
 }
@@ -38,9 +41,15 @@ function unknownGlobal(name: string): Finding {
   if (BROWSER_NAMES.has(name)) return needsBrowser(name).finding;
   const message = `${name} is not defined`;
   if (name in hydra.generator.glslTransforms) {
-    return { kind: "exception", message, word: name, hint: `${name} follows a source, as in osc().${name}().` };
+    return {
+      kind: "exception",
+      message,
+      word: name,
+      hint: `${name} follows a source, as in osc().${name}().`,
+    };
   }
-  const hint = "Define it first. const and let stay inside their block; a bare assignment is shared by all blocks.";
+  const hint =
+    "Define it first. const and let stay inside their block; a bare assignment is shared by all blocks.";
   const guess = misspelling(name, Object.keys(globals).concat("Math"));
   return { kind: "exception", message, ...guess, hint: guess.hint ?? hint };
 }
@@ -49,23 +58,53 @@ function unknownGlobal(name: string): Finding {
 function badCall(site: string): Finding | undefined {
   const position = locate(site);
   if (!position) return undefined;
-  const calls = [...position.text.matchAll(/(?:([\w$]+|[\])])?\s*(\.)\s*)?([\w$]+)\s*\(/g)].map((match) => {
-    const [whole, receiver, dot, name = ""] = match;
-    const holder = !dot ? globals : receiver === "]" ? [] : receiver && receiver !== ")" ? globals[receiver] : undefined;
-    const names = holder ? propertyNames(holder) : [...propertyNames(hydra.generator.sourceClass.prototype), ...propertyNames([])];
-    const exists = holder ? typeof (holder as typeof globals)[name] === "function" : names.includes(name);
-    const distance = Math.max(0, match.index - position.index, position.index - match.index - whole.length);
-    return { name, names, exists, distance, chained: dot && !holder };
-  });
-  const call = calls.sort((a, b) => Number(a.exists) - Number(b.exists) || a.distance - b.distance)[0];
+  const calls = [...position.text.matchAll(/(?:([\w$]+|[\])])?\s*(\.)\s*)?([\w$]+)\s*\(/g)].map(
+    (match) => {
+      const [whole, receiver, dot, name = ""] = match;
+      const holder = !dot
+        ? globals
+        : receiver === "]"
+          ? []
+          : receiver && receiver !== ")"
+            ? globals[receiver]
+            : undefined;
+      const names = holder
+        ? propertyNames(holder)
+        : [...propertyNames(hydra.generator.sourceClass.prototype), ...propertyNames([])];
+      const exists = holder
+        ? typeof (holder as typeof globals)[name] === "function"
+        : names.includes(name);
+      const distance = Math.max(
+        0,
+        match.index - position.index,
+        position.index - match.index - whole.length,
+      );
+      return { name, names, exists, distance, chained: dot && !holder };
+    },
+  );
+  const call = calls.sort(
+    (a, b) => Number(a.exists) - Number(b.exists) || a.distance - b.distance,
+  )[0];
   if (!call) return undefined;
   const { name } = call;
   if (BROWSER_NAMES.has(name)) return needsBrowser(name).finding;
   const message = `${name} is not a function`;
   if (call.chained && name in hydra.generator.generators) {
-    return { kind: "exception", message, word: name, hint: `${name} starts a chain. Combine it, as in .blend(${name}()).` };
+    return {
+      kind: "exception",
+      message,
+      word: name,
+      hint: `${name} starts a chain. Combine it, as in .blend(${name}()).`,
+    };
   }
-  return { kind: "exception", message, ...misspelling(name, call.names.filter((other) => other !== name)) };
+  return {
+    kind: "exception",
+    message,
+    ...misspelling(
+      name,
+      call.names.filter((other) => other !== name),
+    ),
+  };
 }
 
 function classify(error: Error, site: string): Finding {
@@ -77,15 +116,21 @@ function classify(error: Error, site: string): Finding {
     const call = badCall(site);
     if (call) return call;
   }
-  if (error instanceof SyntaxError) return { kind: "syntax", message: `SyntaxError: ${error.message}` };
+  if (error instanceof SyntaxError)
+    return { kind: "syntax", message: `SyntaxError: ${error.message}` };
   if (/stack (overflow|size)/.test(error.message)) {
-    return { kind: "exception", message: "a function calls itself without end", hint: "Give the recursion a limit." };
+    return {
+      kind: "exception",
+      message: "a function calls itself without end",
+      hint: "Give the recursion a limit.",
+    };
   }
   return { kind: "exception", message: `${error.name}: ${error.message}` };
 }
 
 export function explain(thrown: unknown): Finding {
-  if (!(thrown instanceof Error)) return { kind: "exception", message: `the code threw ${describe(thrown)}` };
+  if (!(thrown instanceof Error))
+    return { kind: "exception", message: `the code threw ${describe(thrown)}` };
   const site = thrown.stack ?? "";
   return { site, ...classify(thrown, site) };
 }
@@ -93,11 +138,19 @@ export function explain(thrown: unknown): Finding {
 /** Reports what a callback threw. The picture can go on without a callback. */
 export function failLater(thrown: unknown, site?: string): void {
   const finding = explain(thrown);
-  fail({ ...finding, site: `${finding.site ?? ""}${site ?? ""}`, tolerable: finding.kind !== "needs_browser" });
+  fail({
+    ...finding,
+    site: `${finding.site ?? ""}${site ?? ""}`,
+    tolerable: finding.kind !== "needs_browser",
+  });
 }
 
 /** Calls back into a block's code, as that block. */
-export function callBack<Result>(run: Run, callback: () => Result, site?: string): Result | undefined {
+export function callBack<Result>(
+  run: Run,
+  callback: () => Result,
+  site?: string,
+): Result | undefined {
   enter(run);
   try {
     return callback();

@@ -19,11 +19,25 @@ void main() {
 
 let drawMix: Draw | undefined;
 
-export function mix(leaving: Framebuffer, arriving: Framebuffer, amount: number, target: Framebuffer): void {
+export function mix(
+  leaving: Framebuffer,
+  arriving: Framebuffer,
+  amount: number,
+  target: Framebuffer,
+): void {
   const { regl } = hydra;
   const { vert, attributes } = hydra.o[0];
-  const uniforms = Object.fromEntries(["leaving", "arriving", "amount", "resolution"].map((name) => [name, regl.prop(name)]));
-  drawMix ??= regl({ frag: MIX, vert, attributes, uniforms, count: 3, framebuffer: regl.prop("target") });
+  const uniforms = Object.fromEntries(
+    ["leaving", "arriving", "amount", "resolution"].map((name) => [name, regl.prop(name)]),
+  );
+  drawMix ??= regl({
+    frag: MIX,
+    vert,
+    attributes,
+    uniforms,
+    count: 3,
+    framebuffer: regl.prop("target"),
+  });
   drawMix({ leaving, arriving, amount, target, resolution: [target.width, target.height] });
 }
 
@@ -38,7 +52,9 @@ export class Schedule {
   }
 
   get progress(): number {
-    return this.startedAt === undefined ? 0 : Math.min(1, (now - this.startedAt) / (this.seconds * 1000));
+    return this.startedAt === undefined
+      ? 0
+      : Math.min(1, (now - this.startedAt) / (this.seconds * 1000));
   }
 }
 

@@ -18,7 +18,12 @@ export function watchNewChains(watcher: (chain: Chain) => void): void {
 
 /** Whether the function that captured `site` was called by a block, and not by a loaded script. */
 export function calledByBlock(site = ""): boolean {
-  return site.split("\n").find((frame) => !/runtime:|native/.test(frame))?.includes("block#") ?? false;
+  return (
+    site
+      .split("\n")
+      .find((frame) => !/runtime:|native/.test(frame))
+      ?.includes("block#") ?? false
+  );
 }
 
 function noteSite(chain: Chain): Chain {
@@ -53,15 +58,29 @@ function install(definition: Definition): void {
 function checkDefinition(given: Partial<Definition> | undefined): asserts given is Definition {
   const refuse = (message: string, nearest?: string): never => {
     const hint = "Write setFunction({name, type, inputs: [{name, type, default}], glsl}).";
-    throw new Refusal({ kind: "argument", message: `setFunction: ${message}`, hint, nearest, word: "setFunction" });
+    throw new Refusal({
+      kind: "argument",
+      message: `setFunction: ${message}`,
+      hint,
+      nearest,
+      word: "setFunction",
+    });
   };
   const { name, type, glsl, inputs = [] } = given ?? {};
-  if (typeof name !== "string" || !/^[A-Za-z_]\w*$/.test(name)) refuse(`${describe(name)} is not a usable name`);
+  if (typeof name !== "string" || !/^[A-Za-z_]\w*$/.test(name))
+    refuse(`${describe(name)} is not a usable name`);
   if (!TYPES.includes(type as string)) {
-    refuse(`type ${describe(type)} is not one of ${TYPES.join(", ")}`, surface.nearest(String(type), TYPES));
+    refuse(
+      `type ${describe(type)} is not one of ${TYPES.join(", ")}`,
+      surface.nearest(String(type), TYPES),
+    );
   }
   if (typeof glsl !== "string") refuse(`${name} has no glsl`);
-  if (![inputs].flat().every((input) => typeof input?.name === "string" && typeof input.type === "string")) {
+  if (
+    ![inputs]
+      .flat()
+      .every((input) => typeof input?.name === "string" && typeof input.type === "string")
+  ) {
     refuse(`each input of ${name} needs a name and a type`);
   }
 }
@@ -117,7 +136,8 @@ export function* probeDefinitions(): Generator<"more"> {
     .filter((name) => ![...runs.values()].some((other) => other.uses.has(name)))
     .flatMap((name) => glslTransforms[name] ?? [])
     .filter((definition) => calledByBlock(definitionSites.get(definition)));
-  const start = (name: string, args: unknown[] = []): Chain => (generators[name] as (...args: unknown[]) => Chain)(...args);
+  const start = (name: string, args: unknown[] = []): Chain =>
+    (generators[name] as (...args: unknown[]) => Chain)(...args);
 
   for (const definition of unused.slice(0, MAX_PROBES)) {
     const { name, type, inputs } = definition;
@@ -126,10 +146,17 @@ export function* probeDefinitions(): Generator<"more"> {
       return input.type === "sampler2D" ? hydra.o[0] : `${input.type}(1)`;
     });
     try {
-      const chain = type === "src" ? start(name, args) : hydra.generator.sourceClass.prototype[name]?.apply(start("solid"), args);
+      const chain =
+        type === "src"
+          ? start(name, args)
+          : hydra.generator.sourceClass.prototype[name]?.apply(start("solid"), args);
       if (chain) compile(chain, hydra.o[0]);
     } catch (thrown) {
-      const finding = { ...explain(thrown), site: definitionSites.get(definition), word: undefined };
+      const finding = {
+        ...explain(thrown),
+        site: definitionSites.get(definition),
+        word: undefined,
+      };
       // A sketch that draws may carry a library with broken parts that it never calls.
       if (claimed(run, "output").length > 0) warn(finding);
       else fail({ ...finding, tolerable: true });

@@ -25,7 +25,11 @@ export function setAskServers(ask: boolean): void {
 
 function asTarget(caller: string, target: unknown): string {
   if (typeof target === "string" && target.trim() !== "") return target.trim();
-  throw new Refusal({ kind: "argument", message: `${caller} needs a URL or a file, and got ${describe(target)}`, word: caller });
+  throw new Refusal({
+    kind: "argument",
+    message: `${caller} needs a URL or a file, and got ${describe(target)}`,
+    word: caller,
+  });
 }
 
 /** Keeps the run's block from counting as started until the load has ended. */
@@ -46,26 +50,42 @@ function runScript(run: Run, target: string, code: string): void {
   const before = new Map(run.claims);
   try {
     surface.evaluate(code, target);
-    scriptClaims.set(target, new Map([...run.claims].filter(([key, apply]) => before.get(key) !== apply)));
+    scriptClaims.set(
+      target,
+      new Map([...run.claims].filter(([key, apply]) => before.get(key) !== apply)),
+    );
   } catch (thrown) {
     // A script with a top-level const cannot run twice, here or in a browser.
     const earlier = scriptClaims.get(target);
-    if (!earlier || !(thrown instanceof SyntaxError) || !/redecl/.test(thrown.message)) throw thrown;
+    if (!earlier || !(thrown instanceof SyntaxError) || !/redecl/.test(thrown.message))
+      throw thrown;
     for (const [key, apply] of earlier) claim(key, apply);
   }
 }
 
 async function loadScript(given?: unknown): Promise<void> {
   const [run, site, target] = [current, here(), asTarget("loadScript", given)];
-  const code = await during(run, surface.loadScript(target, askServers && run.written)).catch((reason: string) => {
-    throw new Refusal({ kind: "load", message: `loadScript failed: ${reason}`, site, word: "loadScript" });
-  });
+  const code = await during(run, surface.loadScript(target, askServers && run.written)).catch(
+    (reason: string) => {
+      throw new Refusal({
+        kind: "load",
+        message: `loadScript failed: ${reason}`,
+        site,
+        word: "loadScript",
+      });
+    },
+  );
   if (run.ended) return;
   try {
     runScript(run, target, code);
   } catch (thrown) {
     const finding = explain(thrown);
-    throw new Refusal({ ...finding, message: `in ${target}: ${finding.message}`, site, word: "loadScript" });
+    throw new Refusal({
+      ...finding,
+      message: `in ${target}: ${finding.message}`,
+      site,
+      word: "loadScript",
+    });
   }
 }
 
@@ -80,7 +100,13 @@ function initImage(this: Source, given?: unknown, options?: object): void {
   let image: Texture | undefined;
   const apply = (): void => {
     const size = image && { width: image.width, height: image.height };
-    sourceStates.set(this, { slot: this.label, kind: "image", target: target.slice(0, 500), live: image !== undefined, size });
+    sourceStates.set(this, {
+      slot: this.label,
+      kind: "image",
+      target: target.slice(0, 500),
+      live: image !== undefined,
+      size,
+    });
     // Until the image arrives, the source keeps the one that it had.
     if (image) Object.assign(this, { tex: image, src: size, dynamic: false });
   };
@@ -90,16 +116,32 @@ function initImage(this: Source, given?: unknown, options?: object): void {
       image = texture;
       if (owner(key)?.claims.get(key) === apply) apply();
     },
-    (reason: string) => fail({ kind: "load", message: `initImage failed: ${reason}`, site, word: "initImage", tolerable: true }),
+    (reason: string) =>
+      fail({
+        kind: "load",
+        message: `initImage failed: ${reason}`,
+        site,
+        word: "initImage",
+        tolerable: true,
+      }),
   );
 }
 
 function unavailable(method: string, kind: string): (this: Source, target?: unknown) => void {
   return function (target = "") {
-    warn({ message: `${method} is not available on the native engine, so ${this.label} stays empty`, site: here(), word: method });
+    warn({
+      message: `${method} is not available on the native engine, so ${this.label} stays empty`,
+      site: here(),
+      word: method,
+    });
     claim(`source:${this.label}`, () => {
       empty(this);
-      sourceStates.set(this, { slot: this.label, kind, target: String(target).slice(0, 500), live: false });
+      sourceStates.set(this, {
+        slot: this.label,
+        kind,
+        target: String(target).slice(0, 500),
+        live: false,
+      });
     });
   };
 }
@@ -121,7 +163,9 @@ export function installLoads(): void {
       claim(`source:${this.label}`, () => empty(this));
     },
   });
-  setDefault("source", (label) => hydra.s.filter((source) => source.label === label).forEach(empty));
+  setDefault("source", (label) =>
+    hydra.s.filter((source) => source.label === label).forEach(empty),
+  );
   globals.loadScript = loadScript;
   Object.assign(hydra, { loadScript });
 }

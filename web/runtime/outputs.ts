@@ -58,7 +58,8 @@ function switchDraw(output: Output, setDraw: () => void): void {
 }
 
 export function blank(output: Output): void {
-  const clear: Draw = () => hydra.regl.clear({ color: [0, 0, 0, 0], framebuffer: nextBuffer(output) });
+  const clear: Draw = () =>
+    hydra.regl.clear({ color: [0, 0, 0, 0], framebuffer: nextBuffer(output) });
   drawn.delete(output);
   switchDraw(output, () => (output.draw = clear));
 }
@@ -67,7 +68,9 @@ export function asOutput(value: unknown, caller: string): Output {
   if (value instanceof hydra.o[0].constructor) return value as Output;
   const message = `${caller} takes an output, and got ${describe(value)}`;
   const isSource = hydra.s.some((source) => source === value);
-  const hint = isSource ? `To show a source, write src(${describe(value)}).out().` : "Use o0, o1, o2 or o3, without quotes.";
+  const hint = isSource
+    ? `To show a source, write src(${describe(value)}).out().`
+    : "Use o0, o1, o2 or o3, without quotes.";
   throw new Refusal({ kind: "argument", message, hint, word: caller });
 }
 
@@ -95,7 +98,9 @@ export function installOutputs(): void {
       fail({ ...finding, site: `${finding.site ?? ""}${here()}` });
     }
   };
-  setDefault("output", (label) => hydra.o.filter((output) => output.label === label).forEach(blank));
+  setDefault("output", (label) =>
+    hydra.o.filter((output) => output.label === label).forEach(blank),
+  );
   watchNewChains((chain) => {
     if (watchingChains && current.written && unsent.size < MAX_UNSENT) unsent.set(chain, current);
   });
@@ -113,7 +118,8 @@ export function warnOfUnsentChains(): void {
     if (!isChain(value) || !unsent.delete(value)) return;
     for (const step of value.transforms) step.userArgs.forEach(spare);
   };
-  for (const { value } of Object.values(Object.getOwnPropertyDescriptors(globals))) [value].flat().forEach(spare);
+  for (const { value } of Object.values(Object.getOwnPropertyDescriptors(globals)))
+    [value].flat().forEach(spare);
   for (const [chain, run] of unsent) {
     const [first] = chain.transforms;
     for (const step of chain.transforms) step.userArgs.forEach(spare);

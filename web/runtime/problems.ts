@@ -55,7 +55,11 @@ const MAX_PER_BLOCK = 20;
 const MAX_CONSOLE_LINES = 50;
 const MAX_MESSAGE = 500;
 
-export const found = { errors: [] as Problem[], warnings: [] as Problem[], console: [] as string[] };
+export const found = {
+  errors: [] as Problem[],
+  warnings: [] as Problem[],
+  console: [] as string[],
+};
 
 export function here(): string {
   return new Error().stack ?? "";
@@ -70,7 +74,8 @@ export function locate(site = ""): Position | undefined {
     // The first line of the evaluated text is the wrapper's.
     const line = Math.max(1, Math.min(Number(row) - 1, lines.length));
     const text = lines[line - 1] ?? "";
-    const index = Number(row) - 1 > lines.length ? text.length : indexOfByte(text, Number(column) - 1);
+    const index =
+      Number(row) - 1 > lines.length ? text.length : indexOfByte(text, Number(column) - 1);
     return { run, line, index, text };
   }
   return undefined;
@@ -89,7 +94,9 @@ function indexOfByte(text: string, byte: number): number {
 }
 
 function closestWord({ text, index }: Position, word: string): number {
-  const starts = [...text.matchAll(/[\p{L}\p{N}_$]+/gu)].filter((match) => match[0] === word).map((match) => match.index);
+  const starts = [...text.matchAll(/[\p{L}\p{N}_$]+/gu)]
+    .filter((match) => match[0] === word)
+    .map((match) => match.index);
   return starts.sort((a, b) => Math.abs(a - index) - Math.abs(b - index))[0] ?? index;
 }
 
@@ -107,7 +114,11 @@ function record(list: Problem[], finding: Finding): void {
   const prefix = list === found.errors ? "error" : "warning";
   const key = `${prefix} ${finding.message}`;
   const { reported } = current;
-  if (reported.has(key) || [...reported].filter((seen) => seen.startsWith(prefix)).length >= MAX_PER_BLOCK) return;
+  if (
+    reported.has(key) ||
+    [...reported].filter((seen) => seen.startsWith(prefix)).length >= MAX_PER_BLOCK
+  )
+    return;
   reported.add(key);
   list.push(place(finding));
 }
@@ -122,7 +133,9 @@ export function warn(finding: Omit<Finding, "kind">): void {
 
 export function print(...values: unknown[]): void {
   if (!current.written || found.console.length >= MAX_CONSOLE_LINES) return;
-  found.console.push(shorten(values.map((value) => (typeof value === "string" ? value : describe(value))).join(" ")));
+  found.console.push(
+    shorten(values.map((value) => (typeof value === "string" ? value : describe(value))).join(" ")),
+  );
 }
 
 function shorten(text: string): string {

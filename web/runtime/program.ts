@@ -32,14 +32,18 @@ export function installProgram(): void {
   const fixed = ["time", "speed", "bpm", "fps", "update", "afterUpdate", "width", "height"];
   const names = [...Object.keys(hydra.synth), "loadScript"].filter((name) => !fixed.includes(name));
   stockGlobals = names.map((name) => [name, globals[name]]);
-  setDefault("global", (name) => (globals[name] = stockGlobals.find(([stock]) => stock === name)?.[1]));
+  setDefault(
+    "global",
+    (name) => (globals[name] = stockGlobals.find(([stock]) => stock === name)?.[1]),
+  );
 }
 
 /** A sketch may take one of Hydra's names for itself, as in `a = 5`. Hydra gets it back afterwards. */
 function claimTakenGlobals(run: Run, before: unknown[]): void {
   stockGlobals.forEach(([name], index) => {
     const value = globals[name];
-    if (value !== before[index] && value !== hydra.synth[name]) run.claims.set(`global:${name}`, () => (globals[name] = value));
+    if (value !== before[index] && value !== hydra.synth[name])
+      run.claims.set(`global:${name}`, () => (globals[name] = value));
   });
 }
 
@@ -64,7 +68,10 @@ function* evaluate(run: Run): Generator<Pause> {
   runs.set(run.block.name, run);
   enter(run);
   try {
-    const body = surface.evaluate(`(async()=>{\n${run.block.code}\n})`, run.file) as () => Promise<void>;
+    const body = surface.evaluate(
+      `(async()=>{\n${run.block.code}\n})`,
+      run.file,
+    ) as () => Promise<void>;
     body()
       .catch((thrown: unknown) => {
         enter(run);
@@ -83,7 +90,8 @@ function* evaluate(run: Run): Generator<Pause> {
     else if (nextDue(run) <= startedAt + PATIENCE_MS) yield "timer";
     else {
       enter(run);
-      if (nextDue() === Infinity) fail({ kind: "timeout", message: "the code awaits a promise that nothing will resolve" });
+      if (nextDue() === Infinity)
+        fail({ kind: "timeout", message: "the code awaits a promise that nothing will resolve" });
       break;
     }
   }
@@ -110,7 +118,9 @@ function* runInOrder(blocks: Block[], change: Change, released: Set<string>): Ge
   while (waiting.length > 0) {
     for (const block of waiting) yield* runBlock(block, change, released);
     const failed = waiting.filter((block) => hasFailed(block.name));
-    const mayHelp = waiting.slice(waiting.indexOf(failed[0] as Block) + 1).some((block) => !failed.includes(block));
+    const mayHelp = waiting
+      .slice(waiting.indexOf(failed[0] as Block) + 1)
+      .some((block) => !failed.includes(block));
     waiting = mayHelp ? failed : [];
   }
 }
@@ -130,7 +140,11 @@ export function* apply(change: Change): Generator<Pause> {
   setAskServers(change.dryRun);
   watchForUnsentChains(change.dryRun);
   for (const run of [...runs.values()]) if (!kept.has(run.block.name)) end(run, released);
-  yield* runInOrder(ordered.filter((block) => !kept.has(block.name)), change, released);
+  yield* runInOrder(
+    ordered.filter((block) => !kept.has(block.name)),
+    change,
+    released,
+  );
   const outdated = [...runs.values()].filter(isOutdated).map((run) => run.block);
   yield* runInOrder(outdated, change, released);
   watchForUnsentChains(false);

@@ -82,5 +82,7 @@ export function enforce(key: string): void {
 }
 
 export function claimed(run: Run, kind: string): string[] {
-  return [...run.claims.keys()].filter((key) => key.startsWith(`${kind}:`)).map((key) => key.slice(kind.length + 1));
+  return [...run.claims.keys()]
+    .filter((key) => key.startsWith(`${kind}:`))
+    .map((key) => key.slice(kind.length + 1));
 }

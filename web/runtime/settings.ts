@@ -4,10 +4,18 @@ import { describe, here, Refusal, warn } from "./problems.ts";
 import { claim, current, setDefault } from "./runs.ts";
 import { globals, hydra, publish, surface } from "./surface.ts";
 
-const DEFAULTS: Record<string, unknown> = { speed: 1, bpm: 30, fps: undefined, update: () => {}, afterUpdate: () => {} };
+const DEFAULTS: Record<string, unknown> = {
+  speed: 1,
+  bpm: 30,
+  fps: undefined,
+  update: () => {},
+  afterUpdate: () => {},
+};
 
 const EASINGS = ["linear", "sin"].concat(
-  ["Quad", "Cubic", "Quart", "Quint"].flatMap((curve) => ["In", "Out", "InOut"].map((end) => `ease${end}${curve}`)),
+  ["Quad", "Cubic", "Quart", "Quint"].flatMap((curve) =>
+    ["In", "Out", "InOut"].map((end) => `ease${end}${curve}`),
+  ),
 );
 
 export const settings = { ...DEFAULTS };
@@ -19,14 +27,24 @@ function asNumber(name: string, value: unknown): number {
   const number = typeof value === "string" ? Number(value) : value;
   if (Number.isFinite(number)) return number as number;
   const hint = `To animate it, assign a number to ${name} inside update = () => { … }.`;
-  throw new Refusal({ kind: "argument", message: `${name} must be a finite number, and got ${describe(value)}`, hint, word: name });
+  throw new Refusal({
+    kind: "argument",
+    message: `${name} must be a finite number, and got ${describe(value)}`,
+    hint,
+    word: name,
+  });
 }
 
 function asCallback(name: string, value: unknown): unknown {
   if (!value) return value;
   if (typeof value !== "function") {
     const message = `${name} must be a function, and got ${describe(value)}`;
-    throw new Refusal({ kind: "argument", message, hint: `Write ${name} = () => { … }.`, word: name });
+    throw new Refusal({
+      kind: "argument",
+      message,
+      hint: `Write ${name} = () => { … }.`,
+      word: name,
+    });
   }
   const [run, site] = [current, here()];
   return (...args: unknown[]) => callBack(run, () => value(...args), site);
@@ -34,10 +52,17 @@ function asCallback(name: string, value: unknown): unknown {
 
 function checked(name: string, value: unknown): unknown {
   if (name === "update" || name === "afterUpdate") return asCallback(name, value);
-  return name === "fps" && (value === undefined || value === null || value === Infinity) ? undefined : asNumber(name, value);
+  return name === "fps" && (value === undefined || value === null || value === Infinity)
+    ? undefined
+    : asNumber(name, value);
 }
 
-function define(holder: object, name: string, get: () => unknown, set: (value: unknown) => void): void {
+function define(
+  holder: object,
+  name: string,
+  get: () => unknown,
+  set: (value: unknown) => void,
+): void {
   Object.defineProperty(holder, name, { get, set, enumerable: true, configurable: true });
 }
 
@@ -50,11 +75,17 @@ function installAssignments(): void {
     define(globals, name, () => settings[name], set);
   }
   setDefault("setting", (name) => (settings[name] = DEFAULTS[name]));
-  define(globals, "time", () => hydra.synth.time, (value) => (hydra.synth.time = asNumber("time", value)));
+  define(
+    globals,
+    "time",
+    () => hydra.synth.time,
+    (value) => (hydra.synth.time = asNumber("time", value)),
+  );
 }
 
 export function resetSettings(): void {
-  for (const name of Object.keys(DEFAULTS)) claim(`setting:${name}`, () => (settings[name] = DEFAULTS[name]));
+  for (const name of Object.keys(DEFAULTS))
+    claim(`setting:${name}`, () => (settings[name] = DEFAULTS[name]));
 }
 
 function resize(width: number, height: number): void {
@@ -88,7 +119,9 @@ function installSize(): void {
 }
 
 function installEasings(): void {
-  const arrays = Array.prototype as unknown as { ease(this: unknown[], easing?: unknown): unknown[] };
+  const arrays = Array.prototype as unknown as {
+    ease(this: unknown[], easing?: unknown): unknown[];
+  };
   const { ease } = arrays;
   arrays.ease = function (easing = "linear") {
     if (typeof easing === "function") {
@@ -98,7 +131,13 @@ function installEasings(): void {
     if (!EASINGS.includes(easing as string)) {
       const nearest = surface.nearest(String(easing), EASINGS);
       const hint = nearest ? `Did you mean ${nearest}?` : `The easings are ${EASINGS.join(", ")}.`;
-      warn({ message: `the easing ${describe(easing)} does not exist, and is ignored`, hint, nearest, site: here(), word: "ease" });
+      warn({
+        message: `the easing ${describe(easing)} does not exist, and is ignored`,
+        hint,
+        nearest,
+        site: here(),
+        word: "ease",
+      });
     }
     return ease.call(this, easing);
   };

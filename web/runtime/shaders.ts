@@ -37,11 +37,18 @@ function blame(frag: string, log: string, steps: Step[]): Finding {
     const line = Math.max(1, Math.min(offset - LINES_BEFORE_BODY + 1, bodyLines));
     const unknown = /'(\w+)' : undeclared identifier/.exec(complaint)?.[1];
     const known = ["_st", "_c0", "time", "resolution", ...(glsl.match(/[A-Za-z_]\w*/g) ?? [])];
-    const nearest = unknown && surface.nearest(unknown, known.filter((name) => name !== unknown));
+    const nearest =
+      unknown &&
+      surface.nearest(
+        unknown,
+        known.filter((name) => name !== unknown),
+      );
     return {
       kind: "shader",
       message: `${step.name} does not compile, at line ${line} of its GLSL: ${complaint.trim()}`,
-      hint: nearest ? `Did you mean ${nearest}?` : "This is GLSL ES 1.0: write floats with a dot, and give for loops constant bounds.",
+      hint: nearest
+        ? `Did you mean ${nearest}?`
+        : "This is GLSL ES 1.0: write floats with a dot, and give for loops constant bounds.",
       nearest,
       site: `${definitionSites.get(step.transform) ?? ""}${sites.get(step) ?? ""}`,
       glsl: { function: step.name, line, source, log: cleanLog },
@@ -56,7 +63,8 @@ function blame(frag: string, log: string, steps: Step[]): Finding {
   return {
     kind: "shader",
     message: `${name} does not compile${text === undefined ? "" : ` with ${describe(text)}`}: ${complaint.trim()}`,
-    hint: text === undefined ? undefined : "A string is pasted into the shader as GLSL. Pass a number.",
+    hint:
+      text === undefined ? undefined : "A string is pasted into the shader as GLSL. Pass a number.",
     site: step && sites.get(step),
     word: name,
     glsl: { function: name, source, log: cleanLog },
@@ -69,7 +77,13 @@ export function compile(chain: Chain, output: Output): { passes: Pass[]; survey:
   const refuseSum = (step?: Step): void => {
     if (!step) return;
     const message = "sum does not compile in hydra-synth 1.4.0";
-    throw new Refusal({ kind: "shader", message, hint: "Use add to add two textures.", site: sites.get(step), word: "sum" });
+    throw new Refusal({
+      kind: "shader",
+      message,
+      hint: "Use add to add two textures.",
+      site: sites.get(step),
+      word: "sum",
+    });
   };
   refuseSum(chain.transforms.find(sum));
   const survey = surveyChain(chain);

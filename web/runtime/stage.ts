@@ -48,7 +48,10 @@ export function tick(milliseconds: number, force: boolean): void {
 }
 
 export function blockFacts(): object[] {
-  return [...runs.values()].map((run) => ({ name: run.block.name, outputs: claimed(run, "output").sort() }));
+  return [...runs.values()].map((run) => ({
+    name: run.block.name,
+    outputs: claimed(run, "output").sort(),
+  }));
 }
 
 export function describeStage(): object {
@@ -72,7 +75,8 @@ export function describeMotion(output?: Output): object {
   const frames = Math.max(...[...outputs].map((each) => lag(each)));
   for (const each of outputs) for (const input of drawn.get(each)?.reads ?? []) outputs.add(input);
   const chains = [...outputs].flatMap((each) => drawn.get(each) ?? []);
-  const sequenced = settings.speed !== 0 && settings.bpm !== 0 && chains.some((chain) => chain.hasSequence);
+  const sequenced =
+    settings.speed !== 0 && settings.bpm !== 0 && chains.some((chain) => chain.hasSequence);
   return {
     lag: frames,
     reads_outputs: chains.some((chain) => chain.reads.size > 0),

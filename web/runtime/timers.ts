@@ -34,7 +34,12 @@ function add(callback: unknown, delay: unknown, args: unknown[], repeats: boolea
   }
   // Never zero, so a timer that sets a timer waits for the next frame.
   const wait = Math.max(FRAME_MS, Number(delay) || 0);
-  const timer = { run: current, due: now + wait, every: repeats ? wait : undefined, callback: () => callback(...args) };
+  const timer = {
+    run: current,
+    due: now + wait,
+    every: repeats ? wait : undefined,
+    callback: () => callback(...args),
+  };
   if (!current.ended) timers.set(++lastId, timer);
   return lastId;
 }
@@ -42,8 +47,10 @@ function add(callback: unknown, delay: unknown, args: unknown[], repeats: boolea
 export function installTimers(): void {
   const clear = (id: number): void => void timers.delete(id);
   Object.assign(globals, {
-    setTimeout: (callback: unknown, delay: unknown, ...args: unknown[]) => add(callback, delay, args, false),
-    setInterval: (callback: unknown, delay: unknown, ...args: unknown[]) => add(callback, delay, args, true),
+    setTimeout: (callback: unknown, delay: unknown, ...args: unknown[]) =>
+      add(callback, delay, args, false),
+    setInterval: (callback: unknown, delay: unknown, ...args: unknown[]) =>
+      add(callback, delay, args, true),
     requestAnimationFrame: (callback: unknown) => add(callback, FRAME_MS, [now], false),
     clearTimeout: clear,
     clearInterval: clear,
@@ -58,7 +65,8 @@ export function stopTimers(of: (run: Run) => boolean): void {
 /** When the first timer is due, of one run or of all. */
 export function nextDue(run?: Run): number {
   let first = Infinity;
-  for (const timer of timers.values()) if (!run || timer.run === run) first = Math.min(first, timer.due);
+  for (const timer of timers.values())
+    if (!run || timer.run === run) first = Math.min(first, timer.due);
   return first;
 }
 
@@ -72,7 +80,8 @@ export function fireTimer(id: number): void {
   const timer = timers.get(id);
   if (!timer) return;
   // An interval keeps its beat, and skips the beats that it missed.
-  if (timer.every) timer.due += timer.every * Math.max(1, Math.floor((now - timer.due) / timer.every) + 1);
+  if (timer.every)
+    timer.due += timer.every * Math.max(1, Math.floor((now - timer.due) / timer.every) + 1);
   else timers.delete(id);
   callBack(timer.run, timer.callback);
 }

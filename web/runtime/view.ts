@@ -21,7 +21,10 @@ export function viewIsFading(): boolean {
 
 function pictureOf(shown: View): Framebuffer {
   if (shown !== "all") return shown.getCurrent();
-  return surface.offscreen(drawGrid, Object.fromEntries(hydra.o.map((output) => [`tex${output.id}`, output.getCurrent()])));
+  return surface.offscreen(
+    drawGrid,
+    Object.fromEntries(hydra.o.map((output) => [`tex${output.id}`, output.getCurrent()])),
+  );
 }
 
 function mixed(fading: typeof fade, shown: View): Framebuffer {
@@ -42,7 +45,11 @@ export function show(next: View): void {
   if (next === before) return;
   if (!schedule) fade = undefined;
   else if (running?.schedule !== schedule) {
-    fade = { from: () => mixed(running, before), schedule, target: surface.clone(hydra.output.getCurrent()) };
+    fade = {
+      from: () => mixed(running, before),
+      schedule,
+      target: surface.clone(hydra.output.getCurrent()),
+    };
   }
   hydra.isRenderingAll = next === "all";
   if (next !== "all") hydra.output = next;

@@ -28,7 +28,12 @@ pub struct Shader {
 
 impl Shader {
     pub fn new(translation: Translation) -> Self {
-        Self { translation, pipelines: Default::default(), passed_trial: Cell::new(false), last: RefCell::new(None) }
+        Self {
+            translation,
+            pipelines: Default::default(),
+            passed_trial: Cell::new(false),
+            last: RefCell::new(None),
+        }
     }
 }
 
@@ -75,7 +80,8 @@ thread_local! {
 
 impl Content {
     pub fn new(size: Size, state: State) -> Rc<Self> {
-        let id = if matches!(state, State::Blank) { 0 } else { LAST_ID.replace(LAST_ID.get() + 1) + 1 };
+        let id =
+            if matches!(state, State::Blank) { 0 } else { LAST_ID.replace(LAST_ID.get() + 1) + 1 };
         Rc::new(Self { id, size, state: RefCell::new(state) })
     }
 
@@ -93,7 +99,10 @@ impl Content {
         };
         let shader = Rc::clone(&pass.shader);
         let mut last = shader.last.borrow_mut();
-        let same = last.as_ref().filter(|(previous, _)| *previous == recipe).and_then(|(_, content)| content.upgrade());
+        let same = last
+            .as_ref()
+            .filter(|(previous, _)| *previous == recipe)
+            .and_then(|(_, content)| content.upgrade());
         same.unwrap_or_else(|| {
             let content = Self::new(size, State::Pending(pass));
             *last = Some((recipe, Rc::downgrade(&content)));

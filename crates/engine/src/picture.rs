@@ -32,8 +32,10 @@ pub struct Shot {
 fn scaled(from: Size, rgba: &[u8], to: Size) -> Vec<u8> {
     let mut image = Image::new(to.width, to.height, PixelType::U8x4);
     // The screen shows an output's RGB as it is, so alpha must not weigh in.
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Box)).use_alpha(false);
-    let source = ImageRef::new(from.width, from.height, rgba, PixelType::U8x4).expect("the pixels fill the size");
+    let options =
+        ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Box)).use_alpha(false);
+    let source = ImageRef::new(from.width, from.height, rgba, PixelType::U8x4)
+        .expect("the pixels fill the size");
     Resizer::new().resize(&source, &mut image, &options).expect("both images are RGBA");
     image.into_vec()
 }
@@ -52,7 +54,9 @@ fn grid(frames: u32) -> (u32, u32) {
 impl Shot {
     pub fn new(look: &Look, size: Size, rgba: &[u8], time: f64, taken: f64) -> Self {
         let (columns, rows) = grid(look.frames);
-        let room = |length: u32, cells: u32| f64::from(length.saturating_sub(SHEET_GAP * (cells - 1)) / cells);
+        let room = |length: u32, cells: u32| {
+            f64::from(length.saturating_sub(SHEET_GAP * (cells - 1)) / cells)
+        };
         let across = room(look.max_width.min(MAX_IMAGE_SIDE), columns) / f64::from(size.width);
         let down = room(MAX_IMAGE_SIDE, rows) / f64::from(size.height);
         let fitted = times(size, across.min(down).min(1.0));
@@ -68,16 +72,22 @@ impl Shot {
     }
 
     fn brightness(&self) -> f64 {
-        let luma = |&[r, g, b, _]: &[u8; 4]| u64::from(54 * u32::from(r) + 183 * u32::from(g) + 19 * u32::from(b));
-        self.pixels().iter().map(luma).sum::<u64>() as f64 / (self.pixels().len() as f64 * 256.0 * 255.0)
+        let luma = |&[r, g, b, _]: &[u8; 4]| {
+            u64::from(54 * u32::from(r) + 183 * u32::from(g) + 19 * u32::from(b))
+        };
+        self.pixels().iter().map(luma).sum::<u64>() as f64
+            / (self.pixels().len() as f64 * 256.0 * 255.0)
     }
 
     pub fn difference(&self, other: &Self) -> f64 {
         if self.size != other.size {
             return 1.0;
         }
-        let change = |(a, b): (&[u8; 4], &[u8; 4])| (0..3).map(|channel| u64::from(a[channel].abs_diff(b[channel]))).sum::<u64>();
-        self.pixels().iter().zip(other.pixels()).map(change).sum::<u64>() as f64 / (self.pixels().len() as f64 * 3.0 * 255.0)
+        let change = |(a, b): (&[u8; 4], &[u8; 4])| {
+            (0..3).map(|channel| u64::from(a[channel].abs_diff(b[channel]))).sum::<u64>()
+        };
+        self.pixels().iter().zip(other.pixels()).map(change).sum::<u64>() as f64
+            / (self.pixels().len() as f64 * 3.0 * 255.0)
     }
 }
 
@@ -93,8 +103,12 @@ fn measure(shots: &[Shot], shown: &[Shot], moves_in_steps: bool) -> Measured {
         // The faintest motion must not be rounded to none.
         motion: if motion > 0.0 { rounded(motion).max(1e-4) } else { 0.0 },
         motion_seconds: rounded((shots[shots.len() - 1].taken - shots[0].taken) / steps),
-        black: shown.iter().all(|shot| shot.share(|&[r, g, b, _]| r.max(g).max(b) > BLACK_LEVEL) < BLACK_SHARE),
-        blown_out: shown.iter().all(|shot| shot.share(|&[r, g, b, _]| r.min(g).min(b) > WHITE_LEVEL) > WHITE_SHARE),
+        black: shown
+            .iter()
+            .all(|shot| shot.share(|&[r, g, b, _]| r.max(g).max(b) > BLACK_LEVEL) < BLACK_SHARE),
+        blown_out: shown
+            .iter()
+            .all(|shot| shot.share(|&[r, g, b, _]| r.min(g).min(b) > WHITE_LEVEL) > WHITE_SHARE),
         frozen: motion == 0.0 && !moves_in_steps,
     }
 }
@@ -120,7 +134,8 @@ fn contact_sheet(shots: &[Shot]) -> (Size, Vec<u8>) {
 pub fn compose(look: &Look, shots: &[Shot], moves_in_steps: bool) -> Picture {
     let shown = if look.frames > 1 { shots } else { &shots[shots.len() - 1..] };
     let sheet = (shown.len() > 1).then(|| contact_sheet(shown));
-    let (full, rgba) = sheet.as_ref().map_or((shown[0].size, &shown[0].rgba), |(size, rgba)| (*size, rgba));
+    let (full, rgba) =
+        sheet.as_ref().map_or((shown[0].size, &shown[0].rgba), |(size, rgba)| (*size, rgba));
     let (mut size, mut png) = (full, encode_png(full, rgba));
     while png.len() > MAX_PNG_BYTES {
         size = times(size, (MAX_PNG_BYTES as f64 / png.len() as f64).sqrt() * 0.95);
@@ -140,7 +155,8 @@ pub fn encode_png(size: Size, rgba: &[u8]) -> Vec<u8> {
     let mut encoder = png::Encoder::new(&mut png, size.width, size.height);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
-    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(rgb.as_flattened()));
+    let written =
+        encoder.write_header().and_then(|mut writer| writer.write_image_data(rgb.as_flattened()));
     written.expect("the pixels fill the size");
     png
 }
@@ -158,8 +174,23 @@ mod tests {
     #[test]
     fn measures_the_colour_and_ignores_alpha() {
         let look = Look::default();
-        let white = compose(&look, &[flat(&look, [0; 4], 0.0), flat(&look, [255, 255, 255, 0], 0.5)], false).measured;
-        assert_eq!(white, Measured { brightness: 1.0, motion: 1.0, motion_seconds: 0.5, black: false, blown_out: true, frozen: false });
+        let white = compose(
+            &look,
+            &[flat(&look, [0; 4], 0.0), flat(&look, [255, 255, 255, 0], 0.5)],
+            false,
+        )
+        .measured;
+        assert_eq!(
+            white,
+            Measured {
+                brightness: 1.0,
+                motion: 1.0,
+                motion_seconds: 0.5,
+                black: false,
+                blown_out: true,
+                frozen: false
+            }
+        );
         let still = [flat(&look, [0, 0, 0, 255], 0.0), flat(&look, [0; 4], 1.0)];
         let black = compose(&look, &still, false).measured;
         assert!(black.black && black.frozen && !black.blown_out);
@@ -169,7 +200,8 @@ mod tests {
     #[test]
     fn a_sheet_fits_the_width_asked_for() {
         let look = Look { frames: 5, max_width: 104, ..Look::default() };
-        let shots: Vec<_> = (0..5).map(|index| flat(&look, [index * 50; 4], f64::from(index))).collect();
+        let shots: Vec<_> =
+            (0..5).map(|index| flat(&look, [index * 50; 4], f64::from(index))).collect();
         let sheet = compose(&look, &shots, false);
         assert_eq!((sheet.size, sheet.times.len()), (Size { width: 104, height: 40 }, 5));
     }
@@ -186,6 +218,10 @@ mod tests {
         .collect();
         let look = Look { max_width: 5000, ..Look::default() };
         let picture = compose(&look, &[Shot::new(&look, size, &noise, 0.0, 0.0)], false);
-        assert!(picture.png.len() <= MAX_PNG_BYTES && picture.size.height < 2000 && picture.size.height > 500);
+        assert!(
+            picture.png.len() <= MAX_PNG_BYTES
+                && picture.size.height < 2000
+                && picture.size.height > 500
+        );
     }
 }

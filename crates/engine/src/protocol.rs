@@ -4,7 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Report, Status, Transition};
+use crate::{
+    Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Report, Status,
+    Transition,
+};
 
 /// The first argument of a child. The second is a [`Launch`] as JSON.
 pub const CHILD_ARGUMENT: &str = "__engine";
@@ -38,7 +41,11 @@ pub enum Call {
     Check(Candidate),
     Preview(Candidate, Look),
     /// With a `time`, the clock is set to it.
-    Play { program: Vec<Block>, transition: Transition, time: Option<f64> },
+    Play {
+        program: Vec<Block>,
+        transition: Transition,
+        time: Option<f64>,
+    },
     Look(Look),
     Status,
     Functions,

@@ -38,14 +38,24 @@ enum Progress {
 }
 
 fn opaque(rgba: &[u8]) -> Vec<u8> {
-    rgba.as_chunks().0.iter().map(|&[r, g, b, _]| [r, g, b, u8::MAX]).collect::<Vec<_>>().into_flattened()
+    rgba.as_chunks()
+        .0
+        .iter()
+        .map(|&[r, g, b, _]| [r, g, b, u8::MAX])
+        .collect::<Vec<_>>()
+        .into_flattened()
 }
 
-fn draw(job: &RenderJob, progress: &mpsc::SyncSender<Progress>, report: &mut Report) -> Result<(), Fault> {
+fn draw(
+    job: &RenderJob,
+    progress: &mpsc::SyncSender<Progress>,
+    report: &mut Report,
+) -> Result<(), Fault> {
     let stuck = progress.clone();
     let workshop = Workshop::new(job.folders.clone(), move |problem| {
         // The receiver may have gone.
-        let _ = stuck.send(Progress::Done(Ok(Report { errors: vec![problem], ..Report::default() })));
+        let _ =
+            stuck.send(Progress::Done(Ok(Report { errors: vec![problem], ..Report::default() })));
     });
     workshop.expect_to_draw();
     let (verdict, session) = std::thread::scope(|scope| {
@@ -66,8 +76,12 @@ fn draw(job: &RenderJob, progress: &mpsc::SyncSender<Progress>, report: &mut Rep
         return Ok(());
     }
 
-    let send = |frame| progress.send(frame).map_err(|_| EngineError::Failed("nobody takes the frames".into()));
-    let deliver = |(index, capture): (u64, Capture)| send(Progress::Frame(index, capture.size, Some(gpu.read(&capture, opaque)?)));
+    let send = |frame| {
+        progress.send(frame).map_err(|_| EngineError::Failed("nobody takes the frames".into()))
+    };
+    let deliver = |(index, capture): (u64, Capture)| {
+        send(Progress::Frame(index, capture.size, Some(gpu.read(&capture, opaque)?)))
+    };
     // Each frame is read while the next one is drawn.
     let mut drawing = None;
     for index in 0..job.frames {
@@ -81,14 +95,21 @@ fn draw(job: &RenderJob, progress: &mpsc::SyncSender<Progress>, report: &mut Rep
         }
     }
     drawing.map_or(Ok(()), deliver)?;
-    let later: Vec<_> = session.problems()?.into_iter().filter(|problem| !report.warnings.contains(problem)).collect();
+    let later: Vec<_> = session
+        .problems()?
+        .into_iter()
+        .filter(|problem| !report.warnings.contains(problem))
+        .collect();
     report.warnings.extend(later);
     Ok(())
 }
 
 /// Dry-runs the program, then calls `on_frame` for each frame. Errors in the report mean that it was
 /// refused, or stopped midway. Must not be called inside tokio.
-pub fn render(job: RenderJob, mut on_frame: impl FnMut(Frame) -> std::io::Result<()>) -> Result<Report, RenderError> {
+pub fn render(
+    job: RenderJob,
+    mut on_frame: impl FnMut(Frame) -> std::io::Result<()>,
+) -> Result<Report, RenderError> {
     let (progress, received) = mpsc::sync_channel(2);
     std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
         let mut report = Report::default();
@@ -102,7 +123,9 @@ pub fn render(job: RenderJob, mut on_frame: impl FnMut(Frame) -> std::io::Result
     })?;
     for step in received {
         match step {
-            Progress::Frame(index, size, rgba) => on_frame(Frame { index, size, rgba: rgba.as_deref() })?,
+            Progress::Frame(index, size, rgba) => {
+                on_frame(Frame { index, size, rgba: rgba.as_deref() })?
+            }
             Progress::Done(outcome) => return Ok(outcome?),
         }
     }

@@ -32,7 +32,9 @@ pub struct Recent {
 impl Recent {
     pub fn push(&mut self, exposure: Exposure) {
         let previous = self.latest.replace(exposure);
-        let age = |old: &Exposure| previous.as_ref().map_or(Duration::ZERO, |previous| previous.at - old.at);
+        let age = |old: &Exposure| {
+            previous.as_ref().map_or(Duration::ZERO, |previous| previous.at - old.at)
+        };
         if self.earlier.as_ref().is_none_or(|earlier| age(earlier) >= MOTION_SPAN) {
             self.earliest = std::mem::replace(&mut self.earlier, previous);
         }
@@ -63,8 +65,11 @@ impl Shoot {
     /// Returns the picture once this frame completes it.
     pub fn add(&mut self, gpu: &Gpu, exposure: &Exposure) -> Result<Option<Picture>, EngineError> {
         let first = self.first.get_or_insert_with(|| exposure.clone());
-        let (capture, since_first) = (&exposure.capture, exposure.at.saturating_duration_since(first.at));
-        let shot = |rgba: &[u8]| Shot::new(&self.look, capture.size, rgba, exposure.time, since_first.as_secs_f64());
+        let (capture, since_first) =
+            (&exposure.capture, exposure.at.saturating_duration_since(first.at));
+        let shot = |rgba: &[u8]| {
+            Shot::new(&self.look, capture.size, rgba, exposure.time, since_first.as_secs_f64())
+        };
         self.shots.push(gpu.read(capture, shot)?);
 
         let is_complete = if self.look.frames > 1 {
@@ -73,7 +78,10 @@ impl Shoot {
             self.shots.len() >= self.look.frames as usize
         } else if let [before, after] = &self.shots[..] {
             let cannot_move = capture.content == first.capture.content;
-            let is_settled = cannot_move || self.moves_in_steps || since_first >= STILL_SPAN || before.difference(after) > 0.0;
+            let is_settled = cannot_move
+                || self.moves_in_steps
+                || since_first >= STILL_SPAN
+                || before.difference(after) > 0.0;
             if !is_settled {
                 self.shots.pop();
                 self.due = first.at + STILL_SPAN;

@@ -58,14 +58,28 @@ impl Live<'_> {
     }
 
     /// Ticks, and starts drawing the frame. With `settle`, first until changes have reached it.
-    fn expose(&mut self, output: Option<u8>, settle: bool) -> Result<Option<Exposure>, EngineError> {
-        let lag = if settle { self.player.guard(|player| player.session.motion(output))?.map_or(0, |motion| motion.lag) } else { 0 };
+    fn expose(
+        &mut self,
+        output: Option<u8>,
+        settle: bool,
+    ) -> Result<Option<Exposure>, EngineError> {
+        let lag = if settle {
+            self.player
+                .guard(|player| player.session.motion(output))?
+                .map_or(0, |motion| motion.lag)
+        } else {
+            0
+        };
         for _ in 0..=lag {
             self.advance(Some(settle))?;
         }
-        let frame = self.player.guard(|player| Ok((player.session.picture(output)?, player.session.time()?)))?;
+        let frame = self
+            .player
+            .guard(|player| Ok((player.session.picture(output)?, player.session.time()?)))?;
         let Some((content, time)) = frame else { return Ok(None) };
-        let unchanged = self.recent.latest.as_ref().filter(|latest| (latest.capture.content, latest.capture.size) == (content.id, content.size));
+        let unchanged = self.recent.latest.as_ref().filter(|latest| {
+            (latest.capture.content, latest.capture.size) == (content.id, content.size)
+        });
         let capture = match unchanged {
             Some(latest) => Rc::clone(&latest.capture),
             None => Rc::new(self.gpu.capture(&content)?),
@@ -91,11 +105,16 @@ impl Live<'_> {
     fn finish_frame(&mut self) -> Result<(), EngineError> {
         let Some(frame) = self.in_flight.take_if(|frame| self.gpu.is_ready(&frame.capture)) else {
             let stalled = self.in_flight.as_ref().is_some_and(|frame| frame.at.elapsed() > STALL);
-            return if stalled { Err(EngineError::Failed("a frame did not finish".into())) } else { Ok(()) };
+            return if stalled {
+                Err(EngineError::Failed("a frame did not finish".into()))
+            } else {
+                Ok(())
+            };
         };
         let now = Instant::now();
         if self.gpu.adapter.software {
-            self.next_frame = self.next_frame.max(now + ((now - frame.at) * SOFTWARE_PAUSE).min(FRESH / 2));
+            self.next_frame =
+                self.next_frame.max(now + ((now - frame.at) * SOFTWARE_PAUSE).min(FRESH / 2));
         }
         self.frames_drawn += 1;
         self.frame_times.push_back(now);
@@ -103,7 +122,11 @@ impl Live<'_> {
         if self.is_current() {
             self.recent.push(frame.clone());
             for shoot in std::mem::take(&mut self.shoots) {
-                if shoot.look.output.is_none() && shoot.due <= frame.at { self.feed(shoot, &[frame.clone()])? } else { self.shoots.push(shoot) }
+                if shoot.look.output.is_none() && shoot.due <= frame.at {
+                    self.feed(shoot, &[frame.clone()])?
+                } else {
+                    self.shoots.push(shoot)
+                }
             }
         }
         Ok(())
@@ -132,12 +155,23 @@ impl Live<'_> {
 
     fn look(&mut self, id: u64, look: Look) -> Result<bool, EngineError> {
         if self.shoots.len() >= MAX_SHOOTS {
-            reply(id, Err(EngineError::Failed(format!("{MAX_SHOOTS} looks are under way already"))));
+            reply(
+                id,
+                Err(EngineError::Failed(format!("{MAX_SHOOTS} looks are under way already"))),
+            );
             return Ok(true);
         }
-        let Some(motion) = self.player.guard(|player| player.session.motion(look.output))? else { return Ok(false) };
-        let is_fresh = self.is_current() && self.recent.latest.as_ref().is_some_and(|latest| latest.at.elapsed() <= FRESH);
-        let at_hand: Vec<_> = self.recent.pair().filter(|_| is_fresh && look.output.is_none() && look.frames == 1).cloned().collect();
+        let Some(motion) = self.player.guard(|player| player.session.motion(look.output))? else {
+            return Ok(false);
+        };
+        let is_fresh = self.is_current()
+            && self.recent.latest.as_ref().is_some_and(|latest| latest.at.elapsed() <= FRESH);
+        let at_hand: Vec<_> = self
+            .recent
+            .pair()
+            .filter(|_| is_fresh && look.output.is_none() && look.frames == 1)
+            .cloned()
+            .collect();
         let mut shoot = Shoot::new(id, look, motion.moves_in_steps);
         if let Some(frame) = self.in_flight.as_ref().filter(|_| self.is_current()) {
             shoot.due = frame.at;
@@ -152,7 +186,11 @@ impl Live<'_> {
             adapter: self.gpu.adapter.clone(),
             pid: std::process::id(),
             resting: !self.is_awake(),
-            fps: self.frame_times.iter().filter(|time| time.elapsed() <= Duration::from_secs(1)).count() as f64,
+            fps: self
+                .frame_times
+                .iter()
+                .filter(|time| time.elapsed() <= Duration::from_secs(1))
+                .count() as f64,
             frames_drawn: self.frames_drawn,
             stage,
         });
@@ -192,14 +230,17 @@ impl Live<'_> {
 
     /// When the screen's next frame should start.
     fn frame_due(&self) -> Instant {
-        let wanted = self.shoots.iter().filter(|shoot| shoot.look.output.is_none()).map(|shoot| shoot.due);
+        let wanted =
+            self.shoots.iter().filter(|shoot| shoot.look.output.is_none()).map(|shoot| shoot.due);
         wanted.fold(self.next_frame, Instant::min)
     }
 
     fn work(&mut self) -> Result<(), EngineError> {
         self.player.resume()?;
         if !self.player.is_restoring() {
-            std::mem::take(&mut self.deferred).into_iter().try_for_each(|(id, call)| self.handle(id, call))?;
+            std::mem::take(&mut self.deferred)
+                .into_iter()
+                .try_for_each(|(id, call)| self.handle(id, call))?;
         }
         self.finish_frame()?;
         self.shoot_outputs()?;
@@ -213,7 +254,11 @@ impl Live<'_> {
         if self.in_flight.is_some() || self.player.is_changing() || !self.deferred.is_empty() {
             POLL
         } else if self.is_awake() {
-            self.shoots.iter().map(|shoot| shoot.due).fold(self.next_frame, Instant::min).saturating_duration_since(Instant::now())
+            self.shoots
+                .iter()
+                .map(|shoot| shoot.due)
+                .fold(self.next_frame, Instant::min)
+                .saturating_duration_since(Instant::now())
         } else {
             Duration::MAX
         }

@@ -47,7 +47,11 @@ fn serve(Launch { role, folders }: Launch, calls: &Calls) -> Result<(), EngineEr
     if role != Role::Scratch {
         workshop.expect_to_draw();
     }
-    if role == Role::Live { live::serve(&workshop, calls) } else { scratch::serve(&workshop, calls) }
+    if role == Role::Live {
+        live::serve(&workshop, calls)
+    } else {
+        scratch::serve(&workshop, calls)
+    }
 }
 
 /// Call first in `main`. If this process was started as an engine child, this is all that it does.
@@ -63,7 +67,9 @@ pub fn run_if_child() -> Option<ExitCode> {
         while read_call(&mut stdin).is_ok_and(|call| sender.send(call).is_ok()) {}
         std::process::exit(0);
     });
-    let worker = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || serve(launch, &calls));
+    let worker = std::thread::Builder::new()
+        .stack_size(THREAD_STACK_BYTES)
+        .spawn(move || serve(launch, &calls));
     match worker.map(|worker| worker.join()) {
         Ok(Ok(Ok(()))) => return Some(ExitCode::SUCCESS),
         Ok(Ok(Err(error))) => eprintln!("{error}"),

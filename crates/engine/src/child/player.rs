@@ -33,7 +33,15 @@ pub struct Player {
 impl Player {
     pub fn new(workshop: &Rc<Workshop>) -> Result<Self, EngineError> {
         let session = Session::new(workshop, false)?;
-        Ok(Self { workshop: Rc::clone(workshop), session, program: Vec::new(), change: None, broken: false, time: 0.0, revision: 0 })
+        Ok(Self {
+            workshop: Rc::clone(workshop),
+            session,
+            program: Vec::new(),
+            change: None,
+            broken: false,
+            time: 0.0,
+            revision: 0,
+        })
     }
 
     pub fn is_changing(&self) -> bool {
@@ -45,7 +53,13 @@ impl Player {
         self.broken || self.change.as_ref().is_some_and(|change| change.restores)
     }
 
-    pub fn play(&mut self, call: Option<u64>, program: Vec<Block>, transition: Transition, time: Option<f64>) -> Result<(), EngineError> {
+    pub fn play(
+        &mut self,
+        call: Option<u64>,
+        program: Vec<Block>,
+        transition: Transition,
+        time: Option<f64>,
+    ) -> Result<(), EngineError> {
         let mut restores = transition == Transition::Restore;
         if let Some(overtaken) = self.change.take() {
             self.broken |= overtaken.aside.is_none() || overtaken.restores;
@@ -58,10 +72,15 @@ impl Player {
         self.time = time.unwrap_or(self.time);
         let is_untouched = self.revision == 0 && !self.broken;
         let starts_clean = restores || transition == Transition::Replace;
-        let aside = if starts_clean && !is_untouched { Some(Session::new(&self.workshop, false)?) } else { None };
+        let aside = if starts_clean && !is_untouched {
+            Some(Session::new(&self.workshop, false)?)
+        } else {
+            None
+        };
         let fade = if let Transition::Fade { seconds } = transition { seconds } else { 0.0 };
         let session = aside.as_ref().unwrap_or(&self.session);
-        let begun = if starts_clean { session.set_time(self.time) } else { Ok(()) }.and_then(|()| session.begin(&program, &[], fade));
+        let begun = if starts_clean { session.set_time(self.time) } else { Ok(()) }
+            .and_then(|()| session.begin(&program, &[], fade));
         let change = Change { call, program, aside, restores };
         match begun {
             Ok(()) => self.carry_on(change),
@@ -76,7 +95,10 @@ impl Player {
 
     fn carry_on(&mut self, change: Change) -> Result<(), EngineError> {
         let session = change.aside.as_ref().unwrap_or(&self.session);
-        match session.resume().and_then(|progress| (progress == Progress::Done).then(|| session.report()).transpose()) {
+        match session
+            .resume()
+            .and_then(|progress| (progress == Progress::Done).then(|| session.report()).transpose())
+        {
             Ok(Some(report)) => self.finish(change, report),
             Ok(None) => {
                 self.change = Some(change);
@@ -89,9 +111,12 @@ impl Player {
     fn finish(&mut self, change: Change, mut report: Report) -> Result<(), EngineError> {
         // What the dry run tolerated, and what was broken before this change, does not stop it.
         let is_old = |problem: &Problem| {
-            change.program.iter().any(|block| Some(&block.name) == problem.block.as_ref() && self.program.contains(block))
+            change.program.iter().any(|block| {
+                Some(&block.name) == problem.block.as_ref() && self.program.contains(block)
+            })
         };
-        let (tolerated, errors): (Vec<_>, _) = report.errors.into_iter().partition(|problem| problem.tolerable || is_old(problem));
+        let (tolerated, errors): (Vec<_>, _) =
+            report.errors.into_iter().partition(|problem| problem.tolerable || is_old(problem));
         report.errors = errors;
         tolerated.iter().cloned().map(Event::Warning).for_each(announce);
         report.warnings.extend(tolerated);
@@ -113,7 +138,11 @@ impl Player {
         self.broken = false;
         self.revision += 1;
         // A restored sketch has had its `time = 0` already.
-        if change.restores { self.guard(|player| player.session.set_time(player.time)).map(drop) } else { Ok(()) }
+        if change.restores {
+            self.guard(|player| player.session.set_time(player.time)).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     fn refuse(&mut self, change: Change, report: Report) -> Result<(), EngineError> {
@@ -121,7 +150,11 @@ impl Player {
             reply(call, Ok(Answer::Report(report)));
         }
         self.broken |= change.aside.is_none();
-        if self.broken { self.play(None, self.program.clone(), Transition::Restore, None) } else { Ok(()) }
+        if self.broken {
+            self.play(None, self.program.clone(), Transition::Restore, None)
+        } else {
+            Ok(())
+        }
     }
 
     fn abandon(&mut self, mut change: Change, fault: Fault) -> Result<(), EngineError> {
@@ -138,7 +171,10 @@ impl Player {
     }
 
     /// Runs `work` on the live session. If a sketch misbehaves in it, the rest of the piece plays on.
-    pub fn guard<T>(&mut self, work: impl FnOnce(&Self) -> Result<T, Fault>) -> Result<Option<T>, EngineError> {
+    pub fn guard<T>(
+        &mut self,
+        work: impl FnOnce(&Self) -> Result<T, Fault>,
+    ) -> Result<Option<T>, EngineError> {
         if self.broken {
             return Ok(None);
         }
@@ -148,11 +184,16 @@ impl Player {
             Err(Fault::Sketch(problem)) => *problem,
         };
         self.broken = true;
-        let is_new = |change: &Change| change.aside.is_none() && change.program.iter().any(|block| {
-            Some(&block.name) == problem.block.as_ref() && !self.program.contains(block)
-        });
+        let is_new = |change: &Change| {
+            change.aside.is_none()
+                && change.program.iter().any(|block| {
+                    Some(&block.name) == problem.block.as_ref() && !self.program.contains(block)
+                })
+        };
         match self.change.take() {
-            Some(change) if change.restores || is_new(&change) => self.abandon(change, Fault::Sketch(Box::new(problem)))?,
+            Some(change) if change.restores || is_new(&change) => {
+                self.abandon(change, Fault::Sketch(Box::new(problem)))?
+            }
             change => {
                 self.change = change;
                 silence(&mut self.program, problem)?;
@@ -180,10 +221,12 @@ impl Player {
         })?;
         self.time = time.unwrap_or(self.time);
         match self.change.take() {
-            Some(change) => match change.aside.as_ref().map_or(Ok(()), |aside| aside.idle(milliseconds)) {
-                Ok(()) => self.carry_on(change),
-                Err(fault) => self.abandon(change, fault),
-            },
+            Some(change) => {
+                match change.aside.as_ref().map_or(Ok(()), |aside| aside.idle(milliseconds)) {
+                    Ok(()) => self.carry_on(change),
+                    Err(fault) => self.abandon(change, fault),
+                }
+            }
             None => Ok(()),
         }
     }
@@ -191,7 +234,8 @@ impl Player {
 
 /// Takes the block that `problem` names out of the program, or else the newest, and says so.
 fn silence(program: &mut Vec<Block>, problem: Problem) -> Result<(), EngineError> {
-    let block = crate::supervisor::remove_culprit(program, &problem).ok_or_else(|| EngineError::Failed(problem.message.clone()))?;
+    let block = crate::supervisor::remove_culprit(program, &problem)
+        .ok_or_else(|| EngineError::Failed(problem.message.clone()))?;
     announce(Event::Misbehaved { block, problem });
     Ok(())
 }

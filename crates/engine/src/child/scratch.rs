@@ -18,15 +18,28 @@ const SHEET_LIMIT: Duration = Duration::from_secs(2);
 /// The time between the two frames that show whether a preview moves.
 const MOTION_MS: f64 = 250.0;
 
-fn check(workshop: &Rc<Workshop>, session: &Session, candidate: &Candidate) -> Result<Report, EngineError> {
+fn check(
+    workshop: &Rc<Workshop>,
+    session: &Session,
+    candidate: &Candidate,
+) -> Result<Report, EngineError> {
     let mut report = session.dry_run(&candidate.program, &candidate.written, candidate.time)?;
-    let is_untouched = |problem: &Problem| problem.block.as_ref().is_some_and(|block| !candidate.written.contains(block));
+    let is_untouched = |problem: &Problem| {
+        problem.block.as_ref().is_some_and(|block| !candidate.written.contains(block))
+    };
     if report.errors.iter().any(is_untouched) && !candidate.baseline.is_empty() {
-        let before = Session::new(workshop, true)?.dry_run(&candidate.baseline, &[], candidate.time)?.errors;
-        let was_there = |problem: &Problem| before.iter().any(|old| (&old.block, old.line, old.kind) == (&problem.block, problem.line, problem.kind));
+        let before =
+            Session::new(workshop, true)?.dry_run(&candidate.baseline, &[], candidate.time)?.errors;
+        let was_there = |problem: &Problem| {
+            before.iter().any(|old| {
+                (&old.block, old.line, old.kind) == (&problem.block, problem.line, problem.kind)
+            })
+        };
         // A run that was stopped has no facts about its blocks, and has not tested the new code.
         let was_stopped = report.blocks.is_empty();
-        report.errors.retain(|problem| was_stopped || !(is_untouched(problem) && was_there(problem)));
+        report
+            .errors
+            .retain(|problem| was_stopped || !(is_untouched(problem) && was_there(problem)));
     }
     Ok(report)
 }
@@ -41,7 +54,11 @@ fn play_on(session: &Session, mut milliseconds: f64, limit: Duration) -> Result<
     session.tick(milliseconds, true)
 }
 
-fn photograph(workshop: &Rc<Workshop>, candidate: &Candidate, look: &Look) -> Result<Picture, Fault> {
+fn photograph(
+    workshop: &Rc<Workshop>,
+    candidate: &Candidate,
+    look: &Look,
+) -> Result<Picture, Fault> {
     let session = Session::new(workshop, false)?;
     session.set_time(candidate.time)?;
     session.apply_now(&candidate.program, &[])?;
@@ -51,8 +68,10 @@ fn photograph(workshop: &Rc<Workshop>, candidate: &Candidate, look: &Look) -> Re
         play_on(&session, f64::from(WARM_UP_FRAMES) * FRAME_MS, WARM_UP_LIMIT)?;
     }
     let count = look.frames.max(2);
-    let gap = if look.frames > 1 { look.seconds * 1000.0 / f64::from(count - 1) } else { MOTION_MS };
-    let limit = if look.frames > 1 && motion.reads_outputs { SHEET_LIMIT / count } else { Duration::ZERO };
+    let gap =
+        if look.frames > 1 { look.seconds * 1000.0 / f64::from(count - 1) } else { MOTION_MS };
+    let limit =
+        if look.frames > 1 && motion.reads_outputs { SHEET_LIMIT / count } else { Duration::ZERO };
     let mut shots = Vec::new();
     for index in 0..count {
         play_on(&session, if index == 0 { FRAME_MS } else { gap }, limit)?;
@@ -66,7 +85,12 @@ fn photograph(workshop: &Rc<Workshop>, candidate: &Candidate, look: &Look) -> Re
     Ok(picture::compose(look, &shots, motion.moves_in_steps))
 }
 
-fn preview(workshop: &Rc<Workshop>, session: &Session, candidate: &Candidate, look: &Look) -> Result<Answer, EngineError> {
+fn preview(
+    workshop: &Rc<Workshop>,
+    session: &Session,
+    candidate: &Candidate,
+    look: &Look,
+) -> Result<Answer, EngineError> {
     let mut report = check(workshop, session, candidate)?;
     if !report.errors.is_empty() {
         return Ok(Answer::Preview(report, None));

@@ -55,14 +55,19 @@ pub struct Heavy {
 }
 
 pub fn parse(source: &str, stage: naga::ShaderStage) -> Result<naga::Module, String> {
-    let unsupported = |reason: String| format!("the native engine cannot translate this GLSL: {reason}");
+    let unsupported =
+        |reason: String| format!("the native engine cannot translate this GLSL: {reason}");
     let module = naga::front::glsl::Frontend::default()
         .parse(&stage.into(), source)
         .map_err(|errors| unsupported(errors.to_string()))?;
-    Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map_err(|error| {
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        unsupported(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
-    })?;
+    Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map_err(
+        |error| {
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| {
+                cause.source()
+            });
+            unsupported(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        },
+    )?;
     Ok(module)
 }
 
@@ -73,19 +78,27 @@ fn convert(source: &str) -> Result<Translation, String> {
     let mut costs = outline::Costs::new(&items);
     let cost = costs.of("main");
     if cost.inlined > MAX_INLINED_TOKENS {
-        return Err(format!("with its calls written out, the shader is over {MAX_INLINED_TOKENS} tokens long"));
+        return Err(format!(
+            "with its calls written out, the shader is over {MAX_INLINED_TOKENS} tokens long"
+        ));
     }
     let is_heavy = cost.executed > HEAVY_TOKENS;
     let build = |loops| {
         let (text, interface) = rewrite::rewrite(&items, &used, loops)?;
         if interface.samplers.len() > MAX_SAMPLERS {
-            return Err(format!("the chain reads {} textures; the limit is {MAX_SAMPLERS}", interface.samplers.len()));
+            return Err(format!(
+                "the chain reads {} textures; the limit is {MAX_SAMPLERS}",
+                interface.samplers.len()
+            ));
         }
         Ok((parse(&text, naga::ShaderStage::Fragment)?, interface))
     };
     let (module, interface) = build(if is_heavy { Loops::Bounded } else { Loops::Free })?;
     let heavy = if is_heavy {
-        Some(Heavy { transform: costs.dearest_transform(&items).into(), trial: build(Loops::OnTrial)?.0 })
+        Some(Heavy {
+            transform: costs.dearest_transform(&items).into(),
+            trial: build(Loops::OnTrial)?.0,
+        })
     } else {
         None
     };
@@ -96,7 +109,10 @@ fn convert(source: &str) -> Result<Translation, String> {
 /// only if naga objects.
 pub fn translate(source: &str, stock: bool) -> Result<Translation, String> {
     if source.len() > MAX_SOURCE_BYTES {
-        return Err(format!("the shader is {} bytes long; the limit is {MAX_SOURCE_BYTES}", source.len()));
+        return Err(format!(
+            "the shader is {} bytes long; the limit is {MAX_SOURCE_BYTES}",
+            source.len()
+        ));
     }
     if stock
         && !source.contains('#')

@@ -40,9 +40,12 @@ pub fn prune<'a>(items: &mut Vec<Item<'a>>) -> HashSet<&'a str> {
     loop {
         let before = used.len();
         for (item, seen) in items.iter().zip(&mut seen).rev() {
-            if !*seen && !is_interface(item) && item.function.is_none_or(|name| used.contains(name)) {
+            if !*seen && !is_interface(item) && item.function.is_none_or(|name| used.contains(name))
+            {
                 *seen = true;
-                used.extend(item.tokens.iter().filter(|token| token.is_word()).map(|token| token.text));
+                used.extend(
+                    item.tokens.iter().filter(|token| token.is_word()).map(|token| token.text),
+                );
             }
         }
         if used.len() == before {
@@ -128,10 +131,12 @@ impl<'a> Costs<'a> {
             let opens = tokens.get(index + 1).is_some_and(|next| next.text == "(");
             if opens && token.text == "for" {
                 let header_end = closing(tokens, index + 1);
-                repeats *= tokens.get(index + 2..header_end).and_then(trips).unwrap_or(f64::INFINITY);
+                repeats *=
+                    tokens.get(index + 2..header_end).and_then(trips).unwrap_or(f64::INFINITY);
                 loops.push((statement_end(tokens, header_end + 1), repeats));
             }
-            let called = if opens && token.is_word() { self.of(token.text) } else { Cost::default() };
+            let called =
+                if opens && token.is_word() { self.of(token.text) } else { Cost::default() };
             total.inlined += 1.0 + called.inlined;
             total.executed += repeats * (1.0 + called.executed);
         }
@@ -141,7 +146,10 @@ impl<'a> Costs<'a> {
     /// The function that `main` calls which costs most.
     pub fn dearest_transform(&mut self, items: &[Item<'a>]) -> &'a str {
         let main = items.iter().filter(|item| item.function == Some("main"));
-        let words = main.flat_map(|item| item.tokens).map(|token| token.text).filter(|&word| word != "main");
+        let words = main
+            .flat_map(|item| item.tokens)
+            .map(|token| token.text)
+            .filter(|&word| word != "main");
         let costs: Vec<_> = words.map(|word| (word, self.of(word).executed)).collect();
         costs.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or("main", |(word, _)| word)
     }

@@ -8,7 +8,8 @@ use super::outline::Item;
 use super::tokens::Token;
 use super::{Interface, Loops, MAX_LOOP_STEPS, Uniform};
 
-const TYPES: &str = "void bool int float vec2 vec3 vec4 ivec2 ivec3 ivec4 bvec2 bvec3 bvec4 mat2 mat3 mat4";
+const TYPES: &str =
+    "void bool int float vec2 vec3 vec4 ivec2 ivec3 ivec4 bvec2 bvec3 bvec4 mat2 mat3 mat4";
 
 const OTHER_WORDS: &str = "main const in out inout struct if else for break continue return discard true false \
     gl_FragCoord gl_FrontFacing radians degrees sin cos tan asin acos atan pow exp log exp2 log2 sqrt inversesqrt \
@@ -17,7 +18,8 @@ const OTHER_WORDS: &str = "main const in out inout struct if else for break cont
     notEqual any all not";
 
 static TYPE_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| TYPES.split_whitespace().collect());
-static KEPT_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| OTHER_WORDS.split_whitespace().collect());
+static KEPT_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| OTHER_WORDS.split_whitespace().collect());
 
 fn is_precision(word: &str) -> bool {
     matches!(word, "highp" | "mediump" | "lowp" | "invariant")
@@ -27,7 +29,9 @@ fn is_precision(word: &str) -> bool {
 /// a prefix. Names that could be swizzles keep theirs, since a field may be either.
 fn push_name(out: &mut String, word: &str) {
     let could_be_swizzle = word.len() <= 4
-        && ["xyzw", "rgba", "stpq"].iter().any(|set| word.chars().all(|letter| set.contains(letter)));
+        && ["xyzw", "rgba", "stpq"]
+            .iter()
+            .any(|set| word.chars().all(|letter| set.contains(letter)));
     if !could_be_swizzle && !TYPE_WORDS.contains(word) && !KEPT_WORDS.contains(word) {
         out.push_str("u_");
     }
@@ -39,7 +43,8 @@ fn declared<'a>(item: &Item<'a>) -> Result<(&'a str, Vec<&'a str>), String> {
     if item.tokens.iter().any(|token| token.text == "[") {
         return Err("the native engine has no uniform arrays".into());
     }
-    let words = item.tokens[1..].iter().filter(|token| token.is_word() && !is_precision(token.text));
+    let words =
+        item.tokens[1..].iter().filter(|token| token.is_word() && !is_precision(token.text));
     let mut words = words.map(|token| token.text);
     Ok((words.next().unwrap_or_default(), words.collect()))
 }
@@ -56,7 +61,8 @@ fn interface(items: &[Item], used: &HashSet<&str>, out: &mut String) -> Result<I
                 "sampler2D" => {
                     let binding = 1 + 2 * interface.samplers.len();
                     let _ = writeln!(out, "layout(binding={binding}) uniform texture2D t_{name};");
-                    let _ = writeln!(out, "layout(binding={}) uniform sampler s_{name};", binding + 1);
+                    let _ =
+                        writeln!(out, "layout(binding={}) uniform sampler s_{name};", binding + 1);
                     interface.samplers.push(name.into());
                     continue;
                 }
@@ -124,7 +130,11 @@ fn push_item(out: &mut String, tokens: &[Token], global_samplers: &[String], loo
     out.push('\n');
 }
 
-pub fn rewrite(items: &[Item], used: &HashSet<&str>, loops: Loops) -> Result<(String, Interface), String> {
+pub fn rewrite(
+    items: &[Item],
+    used: &HashSet<&str>,
+    loops: Loops,
+) -> Result<(String, Interface), String> {
     let mut out = String::from("#version 450\nlayout(location=0) out vec4 frag_color;\n");
     let interface = interface(items, used, &mut out)?;
     if used.contains("uv") {
@@ -132,13 +142,23 @@ pub fn rewrite(items: &[Item], used: &HashSet<&str>, loops: Loops) -> Result<(St
     }
     if used.contains("texture2D") {
         // Direct3D allows no derivatives in a loop that pixels leave at different times.
-        let read = if loops == Loops::Free { "texture(sampler2D(t,s),at)" } else { "textureLod(sampler2D(t,s),at,0.0)" };
+        let read = if loops == Loops::Free {
+            "texture(sampler2D(t,s),at)"
+        } else {
+            "textureLod(sampler2D(t,s),at,0.0)"
+        };
         for bias in ["", ", float bias"] {
-            let _ = writeln!(out, "vec4 read_texture(texture2D t, sampler s, vec2 at{bias}) {{ return {read}; }}");
+            let _ = writeln!(
+                out,
+                "vec4 read_texture(texture2D t, sampler s, vec2 at{bias}) {{ return {read}; }}"
+            );
         }
     }
     if loops != Loops::Free {
-        let _ = writeln!(out, "int steps = 0;\nbool may_step() {{ steps++; return steps <= {MAX_LOOP_STEPS}; }}");
+        let _ = writeln!(
+            out,
+            "int steps = 0;\nbool may_step() {{ steps++; return steps <= {MAX_LOOP_STEPS}; }}"
+        );
     }
     for item in items {
         if !matches!(item.tokens[0].text, "uniform" | "varying" | "precision" | "invariant" | ";") {

@@ -11,7 +11,9 @@ fn shader(functions: &str, colour: &str) -> String {
 }
 
 fn looping(header: &str) -> Translation {
-    let function = format!("vec4 spin() {{ float sum = 0.; for ({header}) {{ sum += time; }} return vec4(sum); }}");
+    let function = format!(
+        "vec4 spin() {{ float sum = 0.; for ({header}) {{ sum += time; }} return vec4(sum); }}"
+    );
     translate(&shader(&function, "spin()"), false).unwrap()
 }
 
@@ -54,21 +56,52 @@ fn refuses_what_webgl_refuses() {
 #[test]
 fn only_short_plain_loops_skip_the_trial() {
     assert!(looping("int i = -1; i <= 1; i++").heavy.is_none());
-    for header in ["int i = 0; i < 1; i += 0", "float i = 0.; i >= 0.; i++", "int i = 0; i < 999999; ++i", "float i = 1e9; i <= 1e9; i++"] {
-        assert_eq!(looping(header).heavy.map(|heavy| heavy.transform).as_deref(), Some("spin"), "{header}");
+    for header in [
+        "int i = 0; i < 1; i += 0",
+        "float i = 0.; i >= 0.; i++",
+        "int i = 0; i < 999999; ++i",
+        "float i = 1e9; i <= 1e9; i++",
+    ] {
+        assert_eq!(
+            looping(header).heavy.map(|heavy| heavy.transform).as_deref(),
+            Some("spin"),
+            "{header}"
+        );
     }
 }
 
 #[test]
 fn refuses_calls_that_multiply() {
-    let doublings: String = (1..40).map(|n| format!("float f{n}() {{ return f{0}() + f{0}(); }}", n - 1)).collect();
+    let doublings: String =
+        (1..40).map(|n| format!("float f{n}() {{ return f{0}() + f{0}(); }}", n - 1)).collect();
     let source = shader(&format!("float f0() {{ return time; }} {doublings}"), "vec4(f39())");
     assert!(translate(&source, false).err().unwrap().contains("tokens long"));
 }
 
 fn fragments() -> impl Strategy<Value = String> {
-    let pieces = ["for", "(", ")", "{", "}", ";", "main", "uniform", "sampler2D", "float", "x", "1e-3", ".5", "/*", "*/", "é", "else", " ", "\n"];
-    prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..40).prop_map(|parts| parts.join(" "))
+    let pieces = [
+        "for",
+        "(",
+        ")",
+        "{",
+        "}",
+        ";",
+        "main",
+        "uniform",
+        "sampler2D",
+        "float",
+        "x",
+        "1e-3",
+        ".5",
+        "/*",
+        "*/",
+        "é",
+        "else",
+        " ",
+        "\n",
+    ];
+    prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..40)
+        .prop_map(|parts| parts.join(" "))
 }
 
 proptest! {

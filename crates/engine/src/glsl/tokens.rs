@@ -17,7 +17,8 @@ fn number_length(text: &str) -> usize {
     let bytes = text.as_bytes();
     let is_hex = text.starts_with("0x") || text.starts_with("0X");
     let continues = |index: usize| {
-        let is_sign = matches!(bytes[index], b'+' | b'-') && matches!(bytes[index - 1], b'e' | b'E');
+        let is_sign =
+            matches!(bytes[index], b'+' | b'-') && matches!(bytes[index - 1], b'e' | b'E');
         bytes[index].is_ascii_alphanumeric() || bytes[index] == b'.' || (is_sign && !is_hex)
     };
     (1..bytes.len()).find(|&index| !continues(index)).unwrap_or(bytes.len())

@@ -24,11 +24,19 @@ fn limits() -> ResourceLimits {
 fn compile(source: &str) -> Result<String, GlslangError> {
     let compiler = Compiler::acquire().ok_or(GlslangError::NoLanguageTarget)?;
     // The directive makes the log's line numbers those of `source`.
-    let source = ShaderSource::from(format!("#version 100\n#line 1\n{}", source.replace('\0', "?")));
+    let source =
+        ShaderSource::from(format!("#version 100\n#line 1\n{}", source.replace('\0', "?")));
     let options = CompilerOptions { target: Target::None(None), ..CompilerOptions::default() };
     let limits = limits();
     let no_defines = None::<&[(&str, Option<&str>)]>;
-    let input = ShaderInput::new_with_limits(&source, &limits, ShaderStage::Fragment, &options, no_defines, None)?;
+    let input = ShaderInput::new_with_limits(
+        &source,
+        &limits,
+        ShaderStage::Fragment,
+        &options,
+        no_defines,
+        None,
+    )?;
     let shader = compiler.create_shader(input)?;
     let mut program = compiler.create_program();
     program.add_shader(&shader);
@@ -40,11 +48,23 @@ fn compile(source: &str) -> Result<String, GlslangError> {
 /// The source after preprocessing, or the compiler's log.
 pub fn check(source: &str) -> Result<String, String> {
     // The log can quote half a character, which the bindings cannot read.
-    let ascii: String = source.chars().map(|character| if character.is_ascii() { character } else { '?' }).collect();
+    let ascii: String = source
+        .chars()
+        .map(|character| if character.is_ascii() { character } else { '?' })
+        .collect();
     compile(&ascii).map_err(|error| match error {
-        GlslangError::ParseError(log) | GlslangError::PreprocessError(log) | GlslangError::LinkError(log) => {
-            let is_summary = |line: &&str| line.contains("compilation terminated") || line.contains("compilation errors");
-            log.log.lines().filter(|line| !line.trim().is_empty() && !is_summary(line)).take(8).collect::<Vec<_>>().join("\n")
+        GlslangError::ParseError(log)
+        | GlslangError::PreprocessError(log)
+        | GlslangError::LinkError(log) => {
+            let is_summary = |line: &&str| {
+                line.contains("compilation terminated") || line.contains("compilation errors")
+            };
+            log.log
+                .lines()
+                .filter(|line| !line.trim().is_empty() && !is_summary(line))
+                .take(8)
+                .collect::<Vec<_>>()
+                .join("\n")
         }
         other => other.to_string(),
     })

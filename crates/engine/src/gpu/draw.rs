@@ -40,7 +40,10 @@ pub(super) fn new_texture(device: &wgpu::Device, size: Size) -> (wgpu::Texture, 
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
         format: FORMAT,
-        usage: Usages::RENDER_ATTACHMENT | Usages::TEXTURE_BINDING | Usages::COPY_SRC | Usages::COPY_DST,
+        usage: Usages::RENDER_ATTACHMENT
+            | Usages::TEXTURE_BINDING
+            | Usages::COPY_SRC
+            | Usages::COPY_DST,
         view_formats: &[],
         texture_binding_view_dimension: None,
     });
@@ -52,7 +55,8 @@ impl Gpu {
     fn canvas(&self, size: Size) -> Canvas {
         let mut spares = self.spare_textures.borrow_mut();
         let spare = spares.iter().rposition(|(texture, _)| texture.size() == extent(size));
-        let (texture, view) = spare.map_or_else(|| new_texture(&self.device, size), |index| spares.remove(index));
+        let (texture, view) =
+            spare.map_or_else(|| new_texture(&self.device, size), |index| spares.remove(index));
         Canvas { texture, view, spares: Rc::clone(&self.spare_textures) }
     }
 
@@ -64,47 +68,88 @@ impl Gpu {
             address_mode_v: sampling.wrap[1],
             ..Default::default()
         };
-        self.samplers.borrow_mut().entry(sampling).or_insert_with(|| self.device.create_sampler(&descriptor)).clone()
+        self.samplers
+            .borrow_mut()
+            .entry(sampling)
+            .or_insert_with(|| self.device.create_sampler(&descriptor))
+            .clone()
     }
 
     fn upload(&self, size: Size, rgba: &[u8]) -> Canvas {
         // Not a spare: uploads run before the commands being recorded, which may still read one.
         let (texture, view) = new_texture(&self.device, size);
-        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(size.width * 4), ..Default::default() };
+        let layout = wgpu::TexelCopyBufferLayout {
+            bytes_per_row: Some(size.width * 4),
+            ..Default::default()
+        };
         self.queue.write_texture(texture.as_image_copy(), rgba, layout, extent(size));
         Canvas { texture, view, spares: Spares::default() }
     }
 
-    fn bind(&self, encoder: &mut wgpu::CommandEncoder, pass: &Pass, pipeline: &Pipeline) -> wgpu::BindGroup {
+    fn bind(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        pass: &Pass,
+        pipeline: &Pipeline,
+    ) -> wgpu::BindGroup {
         let inputs: Vec<_> = pass
             .inputs
             .iter()
             .map(|(content, sampling)| {
-                let view = self.realize(encoder, content).map_or_else(|| self.blank.clone(), |(_, view)| view);
+                let view = self
+                    .realize(encoder, content)
+                    .map_or_else(|| self.blank.clone(), |(_, view)| view);
                 (view, self.sampler(*sampling))
             })
             .collect();
         let uniforms = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label: None,
-            contents: if pass.uniforms.is_empty() { &[0; 16] } else { bytemuck::cast_slice(&pass.uniforms) },
+            contents: if pass.uniforms.is_empty() {
+                &[0; 16]
+            } else {
+                bytemuck::cast_slice(&pass.uniforms)
+            },
             usage: wgpu::BufferUsages::UNIFORM,
         });
-        let textures = inputs
-            .iter()
-            .flat_map(|(view, sampler)| [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]);
+        let textures = inputs.iter().flat_map(|(view, sampler)| {
+            [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]
+        });
         let resources = std::iter::once(uniforms.as_entire_binding()).chain(textures);
-        let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries })
+        let entries: Vec<_> = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.layout,
+            entries: &entries,
+        })
     }
 
-    pub(super) fn run_pass(&self, encoder: &mut wgpu::CommandEncoder, size: Size, pass: &Pass, pipeline: &Pipeline) -> Canvas {
+    pub(super) fn run_pass(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        size: Size,
+        pass: &Pass,
+        pipeline: &Pipeline,
+    ) -> Canvas {
         let bind_group = self.bind(encoder, pass, pipeline);
-        let under = pass.under.as_ref().filter(|under| under.size == size).and_then(|under| self.realize(encoder, under));
+        let under = pass
+            .under
+            .as_ref()
+            .filter(|under| under.size == size)
+            .and_then(|under| self.realize(encoder, under));
         let canvas = self.canvas(size);
         let mut load = wgpu::LoadOp::Load;
         match under {
-            Some((under, _)) => encoder.copy_texture_to_texture(under.as_image_copy(), canvas.texture.as_image_copy(), extent(size)),
-            None if pass.shader.translation.interface.discards => load = wgpu::LoadOp::Clear(wgpu::Color::TRANSPARENT),
+            Some((under, _)) => encoder.copy_texture_to_texture(
+                under.as_image_copy(),
+                canvas.texture.as_image_copy(),
+                extent(size),
+            ),
+            None if pass.shader.translation.interface.discards => {
+                load = wgpu::LoadOp::Clear(wgpu::Color::TRANSPARENT)
+            }
             None => {}
         }
         let target = wgpu::RenderPassColorAttachment {
@@ -113,7 +158,10 @@ impl Gpu {
             resolve_target: None,
             ops: wgpu::Operations { load, store: wgpu::StoreOp::Store },
         };
-        let mut drawing = encoder.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(target)], ..Default::default() });
+        let mut drawing = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(target)],
+            ..Default::default()
+        });
         drawing.set_pipeline(&pipeline.pipeline);
         drawing.set_bind_group(0, &bind_group, &[]);
         drawing.draw(0..3, 0..1);
@@ -122,7 +170,11 @@ impl Gpu {
     }
 
     /// Records whatever it takes to have the content in a texture. A blank one needs none.
-    pub(super) fn realize(&self, encoder: &mut wgpu::CommandEncoder, content: &Content) -> Option<(wgpu::Texture, wgpu::TextureView)> {
+    pub(super) fn realize(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        content: &Content,
+    ) -> Option<(wgpu::Texture, wgpu::TextureView)> {
         let mut state = content.state.borrow_mut();
         let canvas = match &*state {
             State::Blank => return None,
@@ -130,8 +182,9 @@ impl Gpu {
             State::Pixels(rgba) => self.upload(content.size, rgba),
             State::Pending(pass) => {
                 let translation = &pass.shader.translation;
-                let pipeline = pass.shader.pipelines[usize::from(pass.turned)]
-                    .get_or_init(|| self.pipeline(&translation.module, &translation.interface, pass.turned));
+                let pipeline = pass.shader.pipelines[usize::from(pass.turned)].get_or_init(|| {
+                    self.pipeline(&translation.module, &translation.interface, pass.turned)
+                });
                 self.run_pass(encoder, content.size, pass, pipeline)
             }
         };

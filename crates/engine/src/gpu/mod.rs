@@ -42,8 +42,12 @@ pub struct Gpu {
 fn choose_adapter() -> Result<wgpu::Adapter, EngineError> {
     let request = |backends| {
         let defaults = wgpu::InstanceDescriptor::new_without_display_handle();
-        let descriptor = wgpu::InstanceDescriptor { backends, flags: wgpu::InstanceFlags::empty(), ..defaults };
-        let options = wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
+        let descriptor =
+            wgpu::InstanceDescriptor { backends, flags: wgpu::InstanceFlags::empty(), ..defaults };
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
         pollster::block_on(wgpu::Instance::new(descriptor).request_adapter(&options))
     };
     // OpenGL is slow to load, so it is tried only where there is nothing else.
@@ -80,12 +84,19 @@ impl Gpu {
     }
 
     fn wait_for(&self, submission: wgpu::SubmissionIndex) -> Result<(), EngineError> {
-        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(STALL) };
-        self.device.poll(wait).map(drop).map_err(|error| EngineError::Failed(format!("a frame did not finish: {error}")))
+        let wait =
+            wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(STALL) };
+        self.device
+            .poll(wait)
+            .map(drop)
+            .map_err(|error| EngineError::Failed(format!("a frame did not finish: {error}")))
     }
 
     fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex, EngineError> {
-        let submission = self.queue.submit([encoder.finish()]).ok_or_else(|| EngineError::Failed("the GPU was lost".into()))?;
+        let submission = self
+            .queue
+            .submit([encoder.finish()])
+            .ok_or_else(|| EngineError::Failed("the GPU was lost".into()))?;
         if let Some(previous) = self.submitted.replace(Some(submission.clone())) {
             self.wait_for(previous)?;
         }
@@ -115,6 +126,10 @@ impl Opened {
 
     pub fn in_background() -> impl FnOnce() -> Result<Self, EngineError> {
         let opening = std::thread::spawn(Self::new);
-        || opening.join().unwrap_or_else(|_| Err(EngineError::NoAdapter("the driver crashed".into())))
+        || {
+            opening
+                .join()
+                .unwrap_or_else(|_| Err(EngineError::NoAdapter("the driver crashed".into())))
+        }
     }
 }

@@ -11,8 +11,14 @@ pub struct Pipeline {
 }
 
 fn create_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderModule {
-    let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
-    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+    let descriptor = wgpu::ShaderModuleDescriptor {
+        label: None,
+        source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
+    };
+    let checks = wgpu::ShaderRuntimeChecks {
+        force_loop_bounding: false,
+        ..wgpu::ShaderRuntimeChecks::checked()
+    };
     // SAFETY: every loop ends. `glsl::translate` has either read its length or given it a bound.
     unsafe { device.create_shader_module_trusted(descriptor, checks) }
 }
@@ -34,23 +40,44 @@ pub(super) fn vertex_shaders(device: &wgpu::Device) -> [wgpu::ShaderModule; 2] {
 }
 
 fn bindings(interface: &Interface) -> Vec<wgpu::BindGroupLayoutEntry> {
-    let uniforms = wgpu::BindingType::Buffer { ty: wgpu::BufferBindingType::Uniform, has_dynamic_offset: false, min_binding_size: None };
+    let uniforms = wgpu::BindingType::Buffer {
+        ty: wgpu::BufferBindingType::Uniform,
+        has_dynamic_offset: false,
+        min_binding_size: None,
+    };
     let texture = wgpu::BindingType::Texture {
         sample_type: wgpu::TextureSampleType::Float { filterable: true },
         view_dimension: wgpu::TextureViewDimension::D2,
         multisampled: false,
     };
     let sampler = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-    let types = std::iter::once(uniforms).chain(interface.samplers.iter().flat_map(|_| [texture, sampler]));
-    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::FRAGMENT, ty, count: None };
+    let types =
+        std::iter::once(uniforms).chain(interface.samplers.iter().flat_map(|_| [texture, sampler]));
+    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::FRAGMENT,
+        ty,
+        count: None,
+    };
     (0..).zip(types).map(entry).collect()
 }
 
 impl Gpu {
-    pub(super) fn pipeline(&self, module: &naga::Module, interface: &Interface, turned: bool) -> Pipeline {
+    pub(super) fn pipeline(
+        &self,
+        module: &naga::Module,
+        interface: &Interface,
+        turned: bool,
+    ) -> Pipeline {
         let device = &self.device;
-        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &bindings(interface) });
-        let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label: None,
+            entries: &bindings(interface),
+        });
+        let layouts = wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &[Some(&layout)],
+            ..Default::default()
+        };
         let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
             layout: Some(&device.create_pipeline_layout(&layouts)),

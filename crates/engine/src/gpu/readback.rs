@@ -36,19 +36,35 @@ fn row_bytes(size: Size) -> u32 {
 }
 
 impl Gpu {
-    pub(super) fn copy_out(&self, mut encoder: wgpu::CommandEncoder, content: &Content) -> Result<Capture, EngineError> {
+    pub(super) fn copy_out(
+        &self,
+        mut encoder: wgpu::CommandEncoder,
+        content: &Content,
+    ) -> Result<Capture, EngineError> {
         let size = content.size;
         let bytes = u64::from(row_bytes(size)) * u64::from(size.height);
         let spare = self.spare_buffers.borrow_mut().pop().filter(|spare| spare.size() == bytes);
         let buffer = spare.unwrap_or_else(|| {
             let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
-            self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: bytes, usage, mapped_at_creation: false })
+            self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: bytes,
+                usage,
+                mapped_at_creation: false,
+            })
         });
         match self.realize(&mut encoder, content) {
             Some((texture, _)) => {
-                let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row_bytes(size)), ..Default::default() };
+                let layout = wgpu::TexelCopyBufferLayout {
+                    bytes_per_row: Some(row_bytes(size)),
+                    ..Default::default()
+                };
                 let destination = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
-                encoder.copy_texture_to_buffer(texture.as_image_copy(), destination, texture.size());
+                encoder.copy_texture_to_buffer(
+                    texture.as_image_copy(),
+                    destination,
+                    texture.size(),
+                );
             }
             None => encoder.clear_buffer(&buffer, 0, None),
         }
@@ -58,7 +74,14 @@ impl Gpu {
             result.get_or_init(|| outcome.is_ok());
         });
         let submission = self.submit(encoder)?;
-        Ok(Capture { size, content: content.id, buffer, submission, mapped, spares: Rc::clone(&self.spare_buffers) })
+        Ok(Capture {
+            size,
+            content: content.id,
+            buffer,
+            submission,
+            mapped,
+            spares: Rc::clone(&self.spare_buffers),
+        })
     }
 
     /// Starts drawing the content and copying it out.
@@ -68,11 +91,17 @@ impl Gpu {
 
     pub fn is_ready(&self, capture: &Capture) -> bool {
         // An error here shows again, with its cause, when the capture is read.
-        capture.mapped.get().is_some() || self.device.poll(wgpu::PollType::Poll).is_err() || capture.mapped.get().is_some()
+        capture.mapped.get().is_some()
+            || self.device.poll(wgpu::PollType::Poll).is_err()
+            || capture.mapped.get().is_some()
     }
 
     /// Waits for the capture, and lends its RGBA rows to `reader`.
-    pub fn read<T>(&self, capture: &Capture, reader: impl FnOnce(&[u8]) -> T) -> Result<T, EngineError> {
+    pub fn read<T>(
+        &self,
+        capture: &Capture,
+        reader: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T, EngineError> {
         if capture.mapped.get().is_none() {
             self.wait_for(capture.submission.clone())?;
         }

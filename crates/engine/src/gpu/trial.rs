@@ -26,11 +26,13 @@ impl Gpu {
         let translation = &pass.shader.translation;
         let Some(heavy) = &translation.heavy else { return Ok(None) };
         let pipeline = self.pipeline(&heavy.trial, &translation.interface, pass.turned);
-        let resolution = translation.interface.uniforms.iter().position(|uniform| uniform.name == "resolution");
+        let resolution =
+            translation.interface.uniforms.iter().position(|uniform| uniform.name == "resolution");
         let mut pass = pass.clone();
 
         // The first size comes twice, because the first draw includes compiling.
-        let sides = std::iter::once(FIRST_SIDE).chain(std::iter::successors(Some(FIRST_SIDE), |side| Some(side * 2)));
+        let sides = std::iter::once(FIRST_SIDE)
+            .chain(std::iter::successors(Some(FIRST_SIDE), |side| Some(side * 2)));
         for (attempt, side) in sides.enumerate() {
             let size = Size { width: side.min(full.width), height: side.min(full.height) };
             if let Some(slot) = resolution {

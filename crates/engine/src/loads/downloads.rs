@@ -55,14 +55,21 @@ pub fn fetch(cache: &Path, url: &url::Url, kind: Kind, fresh: bool) -> Result<Pa
         return Ok(path);
     }
     let timeout = if age.is_some() { REFRESH_TIMEOUT } else { TIMEOUT };
-    let stored = download(url, kind, timeout).map_err(|error| error.to_string()).and_then(|bytes| {
-        decode(kind, &bytes)?;
-        store(&path, &folder, &bytes).map_err(|error| format!("cannot keep it in {}: {error}", folder.display()))
-    });
+    let stored =
+        download(url, kind, timeout).map_err(|error| error.to_string()).and_then(|bytes| {
+            decode(kind, &bytes)?;
+            store(&path, &folder, &bytes)
+                .map_err(|error| format!("cannot keep it in {}: {error}", folder.display()))
+        });
     match stored {
         Err(reason) if age.is_none() => return Err(reason),
         // The copy counts as checked, so that the next edit does not wait for the network again.
-        Err(_) => drop(std::fs::File::options().write(true).open(&path).and_then(|file| file.set_modified(std::time::SystemTime::now()))),
+        Err(_) => drop(
+            std::fs::File::options()
+                .write(true)
+                .open(&path)
+                .and_then(|file| file.set_modified(std::time::SystemTime::now())),
+        ),
         Ok(()) => {}
     }
     Ok(path)

@@ -50,7 +50,9 @@ fn decode_image(bytes: &[u8], flipped: bool) -> Result<Loaded, String> {
         image::ImageError::Unsupported(_) => "it is not a PNG, JPEG, GIF, WebP or BMP image".into(),
         other => format!("the image is damaged: {other}"),
     };
-    let reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|error| error.to_string())?;
+    let reader = image::ImageReader::new(Cursor::new(bytes))
+        .with_guessed_format()
+        .map_err(|error| error.to_string())?;
     let mut decoder = reader.into_decoder().map_err(unreadable)?;
     let (width, height) = decoder.dimensions();
     if width.max(height) > MAX_SIDE || width.min(height) == 0 {
@@ -60,7 +62,10 @@ fn decode_image(bytes: &[u8], flipped: bool) -> Result<Loaded, String> {
     let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
     image.apply_orientation(orientation);
     let image = if flipped { image.flipv() } else { image }.into_rgba8();
-    Ok(Loaded::Image(Size { width: image.width(), height: image.height() }, Arc::new(image.into_raw())))
+    Ok(Loaded::Image(
+        Size { width: image.width(), height: image.height() },
+        Arc::new(image.into_raw()),
+    ))
 }
 
 fn decode(kind: Kind, bytes: &[u8]) -> Result<Loaded, String> {
@@ -82,7 +87,9 @@ fn data_url_bytes(rest: &str) -> Result<Vec<u8>, String> {
     if !header.ends_with(";base64") {
         return Ok(bytes);
     }
-    base64::engine::general_purpose::STANDARD.decode(bytes).map_err(|error| format!("its base64 is damaged: {error}"))
+    base64::engine::general_purpose::STANDARD
+        .decode(bytes)
+        .map_err(|error| format!("its base64 is damaged: {error}"))
 }
 
 impl Loader {
@@ -102,11 +109,20 @@ impl Loader {
         }
         // One letter before the colon is a Windows drive.
         let path = match url::Url::parse(target).ok().filter(|url| url.scheme().len() > 1) {
-            Some(url) if matches!(url.scheme(), "http" | "https") => downloads::fetch(&self.folders.cache, &url, kind, fresh)?,
-            Some(url) if url.scheme() == "file" => {
-                files::resolve(&self.folders, &url.to_file_path().map_err(|()| "it names no local file")?, kind)?
+            Some(url) if matches!(url.scheme(), "http" | "https") => {
+                downloads::fetch(&self.folders.cache, &url, kind, fresh)?
             }
-            Some(url) => return Err(format!("{}: URLs are not supported; use https or a file", url.scheme())),
+            Some(url) if url.scheme() == "file" => files::resolve(
+                &self.folders,
+                &url.to_file_path().map_err(|()| "it names no local file")?,
+                kind,
+            )?,
+            Some(url) => {
+                return Err(format!(
+                    "{}: URLs are not supported; use https or a file",
+                    url.scheme()
+                ));
+            }
             None => files::resolve(&self.folders, target.as_ref(), kind)?,
         };
         self.read(path, kind)
@@ -115,7 +131,11 @@ impl Loader {
     fn read(&self, path: PathBuf, kind: Kind) -> Result<Loaded, String> {
         let metadata = std::fs::metadata(&path).map_err(|error| error.to_string())?;
         if metadata.len() > kind.max_bytes() {
-            return Err(format!("it is {} bytes long; the limit is {}", metadata.len(), kind.max_bytes()));
+            return Err(format!(
+                "it is {} bytes long; the limit is {}",
+                metadata.len(),
+                kind.max_bytes()
+            ));
         }
         let version = (path, metadata.modified().ok(), metadata.len(), kind);
         let images = || self.images.lock().unwrap_or_else(PoisonError::into_inner);

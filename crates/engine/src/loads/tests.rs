@@ -36,7 +36,11 @@ fn keeps_the_rest_of_the_home_and_other_files_closed() {
     assert!(script(&loader, ".").unwrap_err().contains("not a file"));
     #[cfg(unix)]
     {
-        std::os::unix::fs::symlink(home.path().join("private.js"), home.path().join("media/link.js")).unwrap();
+        std::os::unix::fs::symlink(
+            home.path().join("private.js"),
+            home.path().join("media/link.js"),
+        )
+        .unwrap();
         assert!(script(&loader, "link.js").unwrap_err().contains("only the media"));
     }
 }
@@ -44,9 +48,14 @@ fn keeps_the_rest_of_the_home_and_other_files_closed() {
 #[test]
 fn names_what_is_wrong_with_an_image() {
     let (home, loader) = home();
-    let wide = crate::encode_png(Size { width: MAX_SIDE + 1, height: 1 }, &vec![0; (MAX_SIDE as usize + 1) * 4]);
+    let wide = crate::encode_png(
+        Size { width: MAX_SIDE + 1, height: 1 },
+        &vec![0; (MAX_SIDE as usize + 1) * 4],
+    );
     let small = crate::encode_png(Size { width: 4, height: 4 }, &[9; 64]);
-    for (bytes, expected) in [(&wide[..], "8193 by 1"), (&small[..45], "damaged"), (b"text", "not a PNG")] {
+    for (bytes, expected) in
+        [(&wide[..], "8193 by 1"), (&small[..45], "damaged"), (b"text", "not a PNG")]
+    {
         fs::write(home.path().join("media/picture.png"), bytes).unwrap();
         let reason = loader.load(Kind::Image { flipped: false }, "picture.png", false).unwrap_err();
         assert!(reason.contains(expected), "{reason}");

@@ -22,14 +22,25 @@ const STUCK_BEATS: u32 = 30;
 
 pub fn timeout_problem() -> Problem {
     Problem {
-        hint: Some("Look for a loop that never ends. Repeat things with setInterval or update.".into()),
-        ..Problem::new(ProblemKind::Timeout, "the code ran for over a second without finishing, and was stopped")
+        hint: Some(
+            "Look for a loop that never ends. Repeat things with setInterval or update.".into(),
+        ),
+        ..Problem::new(
+            ProblemKind::Timeout,
+            "the code ran for over a second without finishing, and was stopped",
+        )
     }
 }
 
 pub fn memory_problem() -> Problem {
-    let message = format!("the code asked for more than {} MB of memory, and was stopped", MAX_HEAP_BYTES >> 20);
-    Problem { hint: Some("Look for an array or a string that keeps growing.".into()), ..Problem::new(ProblemKind::Memory, message) }
+    let message = format!(
+        "the code asked for more than {} MB of memory, and was stopped",
+        MAX_HEAP_BYTES >> 20
+    );
+    Problem {
+        hint: Some("Look for an array or a string that keeps growing.".into()),
+        ..Problem::new(ProblemKind::Memory, message)
+    }
 }
 
 #[derive(Default)]
@@ -49,7 +60,11 @@ impl Watchdog {
         std::thread::spawn(move || {
             while let Some(watchdog) = watched.upgrade() {
                 if watchdog.running.load(Relaxed) {
-                    let beats = if watchdog.in_host.load(Relaxed) { &watchdog.host_beats } else { &watchdog.script_beats };
+                    let beats = if watchdog.in_host.load(Relaxed) {
+                        &watchdog.host_beats
+                    } else {
+                        &watchdog.script_beats
+                    };
                     beats.fetch_add(1, Relaxed);
                     if watchdog.script_beats.load(Relaxed) > STUCK_BEATS {
                         return on_stuck(Problem { block: watchdog.block(), ..timeout_problem() });
@@ -87,7 +102,8 @@ impl Watchdog {
 
     /// The block whose code ran last.
     pub fn block(&self) -> Option<String> {
-        Some(self.block.lock().unwrap_or_else(PoisonError::into_inner).clone()).filter(|name| !name.is_empty())
+        Some(self.block.lock().unwrap_or_else(PoisonError::into_inner).clone())
+            .filter(|name| !name.is_empty())
     }
 }
 
@@ -122,11 +138,19 @@ pub struct Metered(pub Rc<Heap>);
 // SAFETY: every call is passed on to `RustAllocator` unchanged, or fails with a null pointer.
 unsafe impl Allocator for Metered {
     fn alloc(&mut self, size: usize) -> *mut u8 {
-        if self.0.allows(size) { self.0.count(RustAllocator.alloc(size), 0) } else { std::ptr::null_mut() }
+        if self.0.allows(size) {
+            self.0.count(RustAllocator.alloc(size), 0)
+        } else {
+            std::ptr::null_mut()
+        }
     }
 
     fn calloc(&mut self, count: usize, size: usize) -> *mut u8 {
-        if self.0.allows(count.saturating_mul(size)) { self.0.count(RustAllocator.calloc(count, size), 0) } else { std::ptr::null_mut() }
+        if self.0.allows(count.saturating_mul(size)) {
+            self.0.count(RustAllocator.calloc(count, size), 0)
+        } else {
+            std::ptr::null_mut()
+        }
     }
 
     unsafe fn dealloc(&mut self, pointer: *mut u8) {

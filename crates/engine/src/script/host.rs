@@ -7,7 +7,10 @@ use std::sync::{Arc, mpsc};
 use rquickjs::class::{JsClass, Readable, Trace, Tracer};
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Func;
-use rquickjs::{Class, Constructor, Ctx, Exception, IntoJs, JsLifetime, Object, Persistent, Result, TypedArray, Value};
+use rquickjs::{
+    Class, Constructor, Ctx, Exception, IntoJs, JsLifetime, Object, Persistent, Result, TypedArray,
+    Value,
+};
 
 use super::workshop::Workshop;
 use crate::content::{Content, Pass, Sampling, Shader, State, Texture};
@@ -65,7 +68,10 @@ fn checked_size(ctx: &Ctx, width: f64, height: f64) -> Result<Size> {
     if [width, height].iter().all(|side| (1.0..=f64::from(MAX_SIDE)).contains(side)) {
         return Ok(Size { width: width as u32, height: height as u32 });
     }
-    Err(Exception::throw_range(ctx, &format!("a texture of {width} by {height}; each side must be from 1 to {MAX_SIDE}")))
+    Err(Exception::throw_range(
+        ctx,
+        &format!("a texture of {width} by {height}; each side must be from 1 to {MAX_SIDE}"),
+    ))
 }
 
 pub fn new_texture<'js>(ctx: Ctx<'js>, content: Rc<Content>) -> Result<TextureRef<'js>> {
@@ -86,13 +92,21 @@ fn resize<'js>(ctx: Ctx<'js>, texture: TextureRef<'js>, width: f64, height: f64)
 }
 
 fn set_sampling(texture: TextureRef, mag: String, min: String, wrap_s: String, wrap_t: String) {
-    let filter = |name: String| if name.starts_with("linear") { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+    let filter = |name: String| {
+        if name.starts_with("linear") {
+            wgpu::FilterMode::Linear
+        } else {
+            wgpu::FilterMode::Nearest
+        }
+    };
     let wrap = [wrap_s, wrap_t].map(|name| match name.as_str() {
         "repeat" => wgpu::AddressMode::Repeat,
         "mirror" => wgpu::AddressMode::MirrorRepeat,
         _ => wgpu::AddressMode::ClampToEdge,
     });
-    edit(&texture, |texture| texture.sampling = Sampling { mag: filter(mag), min: filter(min), wrap });
+    edit(&texture, |texture| {
+        texture.sampling = Sampling { mag: filter(mag), min: filter(min), wrap }
+    });
 }
 
 fn upload<'js>(ctx: Ctx<'js>, texture: TextureRef<'js>, rgba: TypedArray<'js, u8>) -> Result<()> {
@@ -100,7 +114,12 @@ fn upload<'js>(ctx: Ctx<'js>, texture: TextureRef<'js>, rgba: TypedArray<'js, u8
     let rgba = unsafe { rgba.as_bytes() }.unwrap_or_default().to_vec();
     edit(&texture, |Texture { size, content, .. }| {
         if rgba.len() != size.width as usize * size.height as usize * 4 {
-            let message = format!("{} bytes are not the RGBA pixels of {} by {}", rgba.len(), size.width, size.height);
+            let message = format!(
+                "{} bytes are not the RGBA pixels of {} by {}",
+                rgba.len(),
+                size.width,
+                size.height
+            );
             return Err(Exception::throw_range(&ctx, &message));
         }
         *content = Content::new(*size, State::Pixels(Arc::new(rgba)));
@@ -120,7 +139,8 @@ fn copy<'js>(from: TextureRef<'js>, to: TextureRef<'js>) {
 fn evaluate<'js>(ctx: Ctx<'js>, code: String, file: String) -> Result<Value<'js>> {
     let mut options = EvalOptions::default();
     options.strict = false;
-    options.filename = Some(file.chars().filter(|character| !character.is_control()).take(200).collect());
+    options.filename =
+        Some(file.chars().filter(|character| !character.is_control()).take(200).collect());
     ctx.eval_with_options(code.replace('\0', "\\x00"), options)
 }
 
@@ -131,9 +151,11 @@ fn nearest(name: String, candidates: Vec<String>) -> Option<String> {
     let scored = candidates.into_iter().filter_map(|candidate| {
         let lower = candidate.to_lowercase();
         let distance = strsim::damerau_levenshtein(&name, &lower);
-        let shares_stem = name.len().min(lower.len()) >= 3 && (name.starts_with(&lower) || lower.starts_with(&name));
+        let shares_stem = name.len().min(lower.len()) >= 3
+            && (name.starts_with(&lower) || lower.starts_with(&name));
         let likeness = std::cmp::Reverse((strsim::jaro_winkler(&name, &lower) * 1000.0) as u32);
-        ((distance <= allowed && distance < name.len()) || shares_stem).then_some((distance, likeness, candidate))
+        ((distance <= allowed && distance < name.len()) || shares_stem)
+            .then_some((distance, likeness, candidate))
     });
     scored.min().map(|(_, _, candidate)| candidate)
 }
@@ -146,23 +168,45 @@ impl Host {
         };
         let interface = &shader.translation.interface;
         let compiled = Object::new(ctx.clone())?;
-        compiled.set("uniforms", interface.uniforms.iter().map(|uniform| uniform.name.as_str()).collect::<Vec<_>>())?;
+        compiled.set(
+            "uniforms",
+            interface.uniforms.iter().map(|uniform| uniform.name.as_str()).collect::<Vec<_>>(),
+        )?;
         compiled.set("samplers", interface.samplers.clone())?;
         compiled.set("handle", Class::instance(ctx, ShaderHandle(shader))?)?;
         Ok(compiled.into_value())
     }
 
-    fn draw(&self, ctx: &Ctx, shader: Rc<Shader>, target: &TextureRef, numbers: &[f64], inputs: &[TextureRef], turned: bool) -> Result<()> {
+    fn draw(
+        &self,
+        ctx: &Ctx,
+        shader: Rc<Shader>,
+        target: &TextureRef,
+        numbers: &[f64],
+        inputs: &[TextureRef],
+        turned: bool,
+    ) -> Result<()> {
         let interface = &shader.translation.interface;
-        if numbers.len() != interface.uniforms.len() * 4 || inputs.len() != interface.samplers.len() {
-            return Err(Exception::throw_range(ctx, "the values do not match the shader's uniforms"));
+        if numbers.len() != interface.uniforms.len() * 4 || inputs.len() != interface.samplers.len()
+        {
+            return Err(Exception::throw_range(
+                ctx,
+                "the values do not match the shader's uniforms",
+            ));
         }
         let word = |(index, &number): (usize, &f64)| {
-            if interface.uniforms[index / 4].is_integer { (number as i32).cast_unsigned() } else { (number as f32).to_bits() }
+            if interface.uniforms[index / 4].is_integer {
+                (number as i32).cast_unsigned()
+            } else {
+                (number as f32).to_bits()
+            }
         };
         let pass = Pass {
             uniforms: numbers.iter().enumerate().map(word).collect(),
-            inputs: inputs.iter().map(|input| edit(input, |input| (Rc::clone(&input.content), input.sampling))).collect(),
+            inputs: inputs
+                .iter()
+                .map(|input| edit(input, |input| (Rc::clone(&input.content), input.sampling)))
+                .collect(),
             under: interface.discards.then(|| edit(target, |target| Rc::clone(&target.content))),
             turned,
             shader,
@@ -173,7 +217,9 @@ impl Host {
             return Ok(());
         }
         let content = Content::of_pass(size, pass);
-        self.workshop.defer(&content).map_err(|error| Exception::throw_message(ctx, &error.to_string()))?;
+        self.workshop
+            .defer(&content)
+            .map_err(|error| Exception::throw_message(ctx, &error.to_string()))?;
         edit(target, |target| target.content = content);
         Ok(())
     }
@@ -181,42 +227,70 @@ impl Host {
     fn note_for_trial(&self, size: Size, pass: Pass) {
         let mut trials = self.trials.borrow_mut();
         let is_noted = trials.iter().any(|(_, noted)| Rc::ptr_eq(&noted.shader, &pass.shader));
-        if pass.shader.translation.heavy.is_some() && !pass.shader.passed_trial.get() && !is_noted && trials.len() < MAX_TRIALS {
+        if pass.shader.translation.heavy.is_some()
+            && !pass.shader.passed_trial.get()
+            && !is_noted
+            && trials.len() < MAX_TRIALS
+        {
             trials.push((size, pass));
         }
     }
 
     /// As WebGL's `readPixels`: what lies outside the texture is zero.
-    fn read<'js>(&self, ctx: Ctx<'js>, texture: &TextureRef, [x, y, width, height]: [i32; 4]) -> Result<TypedArray<'js, u8>> {
+    fn read<'js>(
+        &self,
+        ctx: Ctx<'js>,
+        texture: &TextureRef,
+        [x, y, width, height]: [i32; 4],
+    ) -> Result<TypedArray<'js, u8>> {
         if width < 0 || height < 0 || width as u64 * height as u64 > MAX_READ_PIXELS {
-            return Err(Exception::throw_range(&ctx, &format!("cannot read {width} by {height} pixels")));
+            return Err(Exception::throw_range(
+                &ctx,
+                &format!("cannot read {width} by {height} pixels"),
+            ));
         }
         let mut pixels = vec![[0; 4]; width as usize * height as usize];
         let content = edit(texture, |texture| texture.picture());
         let Size { width: columns, height: rows } = content.size;
         let pick = |rgba: &[u8]| {
             for (index, pixel) in (0_i64..).zip(&mut pixels) {
-                let (column, row) = (i64::from(x) + index % i64::from(width), i64::from(y) + index / i64::from(width));
-                if (0..i64::from(columns)).contains(&column) && (0..i64::from(rows)).contains(&row) {
+                let (column, row) = (
+                    i64::from(x) + index % i64::from(width),
+                    i64::from(y) + index / i64::from(width),
+                );
+                if (0..i64::from(columns)).contains(&column) && (0..i64::from(rows)).contains(&row)
+                {
                     *pixel = rgba.as_chunks().0[(row * i64::from(columns) + column) as usize];
                 }
             }
         };
         if !self.dry {
-            let read = || self.workshop.gpu().and_then(|gpu| gpu.read(&gpu.capture(&content)?, pick));
-            self.workshop.watchdog.in_host(read).map_err(|error| Exception::throw_message(&ctx, &error.to_string()))?;
+            let read =
+                || self.workshop.gpu().and_then(|gpu| gpu.read(&gpu.capture(&content)?, pick));
+            self.workshop
+                .watchdog
+                .in_host(read)
+                .map_err(|error| Exception::throw_message(&ctx, &error.to_string()))?;
         }
         TypedArray::new_copy(ctx, pixels.as_flattened())
     }
 
     fn load(&self, id: u32, kind: &str, target: String, fresh: bool) {
-        let kind = if kind == "script" { Kind::Script } else { Kind::Image { flipped: kind == "flipped-image" } };
+        let kind = if kind == "script" {
+            Kind::Script
+        } else {
+            Kind::Image { flipped: kind == "flipped-image" }
+        };
         let (loader, results) = (Arc::clone(&self.workshop.loader), self.loads.clone());
         self.loads_waiting.set(self.loads_waiting.get() + 1);
         std::thread::spawn(move || {
             let load = std::panic::AssertUnwindSafe(|| loader.load(kind, &target, fresh));
             // The session may be gone by now.
-            let _ = results.send((id, std::panic::catch_unwind(load).unwrap_or_else(|_| Err("its decoder crashed".into()))));
+            let _ = results.send((
+                id,
+                std::panic::catch_unwind(load)
+                    .unwrap_or_else(|_| Err("its decoder crashed".into())),
+            ));
         });
     }
 
@@ -240,15 +314,33 @@ impl Host {
                 object.set($name, Func::from(move |$($argument: $type),*| $body))?;
             };
         }
-        method!("ready", |host, ctx: Ctx<'js>, api: Object<'js>| drop(host.api.replace(Some(Persistent::save(&ctx, api)))));
+        method!("ready", |host, ctx: Ctx<'js>, api: Object<'js>| drop(
+            host.api.replace(Some(Persistent::save(&ctx, api)))
+        ));
         method!("enter", |host, block: String| host.workshop.watchdog.set_block(block));
-        method!("load", |host, id: u32, kind: String, target: String, fresh: bool| host.load(id, &kind, target, fresh));
-        method!("compile", |host, ctx: Ctx<'js>, source: String, stock: bool| host.compile(ctx, source, stock));
-        method!("show", |host, texture: TextureRef<'js>| drop(host.shown.replace(edit(&texture, |texture| texture.picture()))));
-        method!("read", |host, ctx: Ctx<'js>, texture: TextureRef<'js>, x: i32, y: i32, width: i32, height: i32| {
+        method!("load", |host, id: u32, kind: String, target: String, fresh: bool| host
+            .load(id, &kind, target, fresh));
+        method!("compile", |host, ctx: Ctx<'js>, source: String, stock: bool| host
+            .compile(ctx, source, stock));
+        method!("show", |host, texture: TextureRef<'js>| drop(
+            host.shown.replace(edit(&texture, |texture| texture.picture()))
+        ));
+        method!("read", |host,
+                         ctx: Ctx<'js>,
+                         texture: TextureRef<'js>,
+                         x: i32,
+                         y: i32,
+                         width: i32,
+                         height: i32| {
             host.read(ctx, &texture, [x, y, width, height])
         });
-        method!("draw", |host, ctx: Ctx<'js>, shader: Class<'js, ShaderHandle>, target: TextureRef<'js>, numbers: Vec<f64>, inputs: Vec<TextureRef<'js>>, turned: bool| {
+        method!("draw", |host,
+                         ctx: Ctx<'js>,
+                         shader: Class<'js, ShaderHandle>,
+                         target: TextureRef<'js>,
+                         numbers: Vec<f64>,
+                         inputs: Vec<TextureRef<'js>>,
+                         turned: bool| {
             host.draw(&ctx, Rc::clone(&shader.borrow().0), &target, &numbers, &inputs, turned)
         });
         ctx.globals().set("host", object)

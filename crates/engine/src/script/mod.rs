@@ -20,7 +20,9 @@ use self::host::{Host, LoadResult, TextureRef, edit};
 pub use self::workshop::Workshop;
 use crate::content::{Content, State};
 use crate::loads::Loaded;
-use crate::{Block, DEFAULT_SIZE, EngineError, Function, Problem, ProblemKind, Report, Size, Stage};
+use crate::{
+    Block, DEFAULT_SIZE, EngineError, Function, Problem, ProblemKind, Report, Size, Stage,
+};
 
 const RUNTIME: &str = include_str!(concat!(env!("OUT_DIR"), "/runtime.js"));
 const SCRIPT_STACK_BYTES: usize = 4 << 20;
@@ -73,7 +75,11 @@ impl Drop for Session {
     }
 }
 
-fn call<'js, T: FromJs<'js>>(api: &Object<'js>, name: &str, arguments: impl IntoArgs<'js>) -> rquickjs::Result<T> {
+fn call<'js, T: FromJs<'js>>(
+    api: &Object<'js>,
+    name: &str,
+    arguments: impl IntoArgs<'js>,
+) -> rquickjs::Result<T> {
     api.get::<_, rquickjs::Function>(name)?.call(arguments)
 }
 
@@ -88,7 +94,8 @@ fn boot(host: &Rc<Host>, ctx: &Ctx) -> rquickjs::Result<()> {
         unsafe { Module::load(ctx.clone(), bytecode) }?
     } else {
         let module = Module::declare(ctx.clone(), "runtime", RUNTIME)?;
-        let bytecode = module.write(rquickjs::module::WriteOptions { strip_source: true, ..Default::default() })?;
+        let bytecode = module
+            .write(rquickjs::module::WriteOptions { strip_source: true, ..Default::default() })?;
         host.workshop.bytecode.get_or_init(|| bytecode);
         module
     };
@@ -99,7 +106,10 @@ fn boot(host: &Rc<Host>, ctx: &Ctx) -> rquickjs::Result<()> {
 fn thrown(ctx: &Ctx, error: &rquickjs::Error) -> (String, String) {
     let exception = ctx.catch().into_exception();
     let message = exception.as_ref().and_then(|exception| exception.message());
-    (message.unwrap_or_else(|| error.to_string()), exception.and_then(|exception| exception.stack()).unwrap_or_default())
+    (
+        message.unwrap_or_else(|| error.to_string()),
+        exception.and_then(|exception| exception.stack()).unwrap_or_default(),
+    )
 }
 
 impl Session {
@@ -116,26 +126,37 @@ impl Session {
             loads_waiting: Cell::new(0),
         });
         let heap = Rc::new(Heap::default());
-        let runtime = Runtime::new_with_alloc(Metered(Rc::clone(&heap))).map_err(|error| failed(error.to_string()))?;
+        let runtime = Runtime::new_with_alloc(Metered(Rc::clone(&heap)))
+            .map_err(|error| failed(error.to_string()))?;
         runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
         // Booting makes no garbage worth looking for.
         runtime.set_gc_threshold(4 << 20);
         let context = Context::full(&runtime).map_err(|error| failed(error.to_string()))?;
         let session = Self { host, context, heap, loads };
-        session.context.with(|ctx| boot(&session.host, &ctx).map_err(|error| failed(format!("{:?}", thrown(&ctx, &error)))))?;
+        session.context.with(|ctx| {
+            boot(&session.host, &ctx).map_err(|error| failed(format!("{:?}", thrown(&ctx, &error))))
+        })?;
 
         let (watchdog, heap) = (Arc::clone(&workshop.watchdog), Rc::clone(&session.heap));
-        runtime.set_interrupt_handler(Some(Box::new(move || watchdog.is_overdue() || heap.exhausted.get())));
-        let host = Rc::clone(&session.host);
-        runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, promise, reason, handled| {
-            // This fails only once the session is being stopped anyway.
-            let _ = api(&host, &ctx).and_then(|api| call::<()>(&api, "rejected", (promise, reason, handled)));
+        runtime.set_interrupt_handler(Some(Box::new(move || {
+            watchdog.is_overdue() || heap.exhausted.get()
         })));
+        let host = Rc::clone(&session.host);
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(
+            move |ctx, promise, reason, handled| {
+                // This fails only once the session is being stopped anyway.
+                let _ = api(&host, &ctx)
+                    .and_then(|api| call::<()>(&api, "rejected", (promise, reason, handled)));
+            },
+        )));
         Ok(session)
     }
 
     /// Runs scripts, and the promise jobs that they release, within the budget.
-    fn run<T>(&self, work: impl for<'js> FnOnce(&Ctx<'js>, &Object<'js>) -> rquickjs::Result<T>) -> Result<T, Fault> {
+    fn run<T>(
+        &self,
+        work: impl for<'js> FnOnce(&Ctx<'js>, &Object<'js>) -> rquickjs::Result<T>,
+    ) -> Result<T, Fault> {
         let watchdog = &self.host.workshop.watchdog;
         let outcome = watchdog.watch(|| {
             self.context.with(|ctx| {
@@ -148,10 +169,18 @@ impl Session {
             })
         });
         let (problem, site) = match outcome {
-            _ if self.heap.exhausted.get() => (budget::memory_problem(), outcome.err().unwrap_or_default().1),
+            _ if self.heap.exhausted.get() => {
+                (budget::memory_problem(), outcome.err().unwrap_or_default().1)
+            }
             Ok(value) => return Ok(value),
             Err((_, site)) if watchdog.is_overdue() => (budget::timeout_problem(), site),
-            Err((message, site)) => (Problem::new(ProblemKind::Exception, format!("the code broke Hydra itself: {message}")), site),
+            Err((message, site)) => (
+                Problem::new(
+                    ProblemKind::Exception,
+                    format!("the code broke Hydra itself: {message}"),
+                ),
+                site,
+            ),
         };
         Err(Fault::Sketch(Box::new(self.place(problem, &site, ""))))
     }
@@ -160,24 +189,40 @@ impl Session {
     fn place(&self, problem: Problem, site: &str, transform: &str) -> Problem {
         let watchdog = &self.host.workshop.watchdog;
         let finding = json!({"kind": problem.kind, "message": problem.message, "hint": problem.hint, "site": site, "word": transform});
-        let placed = watchdog.watch(|| self.context.with(|ctx| call::<String>(&api(&self.host, &ctx)?, "place", (finding.to_string(),))));
+        let placed = watchdog.watch(|| {
+            self.context.with(|ctx| {
+                call::<String>(&api(&self.host, &ctx)?, "place", (finding.to_string(),))
+            })
+        });
         let placed = placed.ok().and_then(|json| serde_json::from_str(&json).ok());
         placed.unwrap_or(Problem { block: watchdog.block(), ..problem })
     }
 
-    fn ask<T: for<'js> FromJs<'js>>(&self, name: &str, arguments: impl for<'js> IntoArgs<'js>) -> Result<T, Fault> {
+    fn ask<T: for<'js> FromJs<'js>>(
+        &self,
+        name: &str,
+        arguments: impl for<'js> IntoArgs<'js>,
+    ) -> Result<T, Fault> {
         self.run(|_, api| call(api, name, arguments))
     }
 
     fn parse<T: DeserializeOwned>(&self, json: &str) -> Result<T, Fault> {
         serde_json::from_str(json).map_err(|error| {
-            let problem = Problem::new(ProblemKind::Exception, format!("the code broke Hydra itself: {error}"));
+            let problem = Problem::new(
+                ProblemKind::Exception,
+                format!("the code broke Hydra itself: {error}"),
+            );
             Fault::Sketch(Box::new(self.place(problem, "", "")))
         })
     }
 
     /// Starts a change. [`Self::resume`] carries it out.
-    pub fn begin(&self, program: &[Block], written: &[String], fade_seconds: f64) -> Result<(), Fault> {
+    pub fn begin(
+        &self,
+        program: &[Block],
+        written: &[String],
+        fade_seconds: f64,
+    ) -> Result<(), Fault> {
         self.host.workshop.expect_shaders(program.len());
         let change = json!({"program": program, "written": written, "fadeSeconds": fade_seconds, "dryRun": self.host.dry});
         self.ask("begin", (change.to_string(),))
@@ -217,7 +262,10 @@ impl Session {
             Ok(Loaded::Script(code)) => call(api, "finishLoad", (id, true, code)),
             Ok(Loaded::Image(size, rgba)) => {
                 let image = Object::new(ctx.clone())?;
-                image.set("handle", host::new_texture(ctx.clone(), Content::new(size, State::Pixels(rgba)))?)?;
+                image.set(
+                    "handle",
+                    host::new_texture(ctx.clone(), Content::new(size, State::Pixels(rgba)))?,
+                )?;
                 image.set("width", size.width)?;
                 image.set("height", size.height)?;
                 call(api, "finishLoad", (id, true, image))
@@ -226,12 +274,19 @@ impl Session {
     }
 
     fn deliver_loads(&self) -> Result<(), Fault> {
-        self.loads.try_iter().collect::<Vec<_>>().into_iter().try_for_each(|load| self.deliver(load))
+        self.loads
+            .try_iter()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(|load| self.deliver(load))
     }
 
     /// Waits for the loads that have been started so far.
     pub fn wait_for_loads(&self) -> Result<(), Fault> {
-        self.loads.iter().take(self.host.loads_waiting.get()).try_for_each(|load| self.deliver(load))
+        self.loads
+            .iter()
+            .take(self.host.loads_waiting.get())
+            .try_for_each(|load| self.deliver(load))
     }
 
     /// Fires the timers that are due, or `all` of them.
@@ -274,7 +329,9 @@ impl Session {
 
     /// As [`Self::report`], for each frame: quick when there is nothing.
     pub fn problems(&self) -> Result<Vec<Problem>, Fault> {
-        let Some(json) = self.ask::<Option<String>>("report", (false,))? else { return Ok(Vec::new()) };
+        let Some(json) = self.ask::<Option<String>>("report", (false,))? else {
+            return Ok(Vec::new());
+        };
         let report: Report = self.parse(&json)?;
         Ok([report.errors, report.warnings].concat())
     }
@@ -313,7 +370,10 @@ impl Session {
 
     /// The latest frame of an output, or of the screen.
     pub fn picture(&self, output: Option<u8>) -> Result<Rc<Content>, Fault> {
-        let newest = output.map(|output| self.buffers(output)).transpose()?.and_then(|buffers| buffers.into_iter().next());
+        let newest = output
+            .map(|output| self.buffers(output))
+            .transpose()?
+            .and_then(|buffers| buffers.into_iter().next());
         Ok(newest.unwrap_or_else(|| Rc::clone(&self.host.shown.borrow())))
     }
 
@@ -327,7 +387,9 @@ impl Session {
             {
                 self.run(|_, api| {
                     let textures: Vec<TextureRef> = call(api, "buffers", (output,))?;
-                    textures.iter().zip(contents).for_each(|(texture, content)| edit(texture, |texture| texture.content = content));
+                    textures.iter().zip(contents).for_each(|(texture, content)| {
+                        edit(texture, |texture| texture.content = content)
+                    });
                     Ok(())
                 })?;
             }

@@ -51,7 +51,8 @@ impl Workshop {
     }
 
     pub fn gpu(&self) -> Result<&Gpu, EngineError> {
-        let open = || self.opening.take().map_or_else(Opened::new, |finish| finish()).map(Gpu::with);
+        let open =
+            || self.opening.take().map_or_else(Opened::new, |finish| finish()).map(Gpu::with);
         self.gpu.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
@@ -65,7 +66,8 @@ impl Workshop {
         if let Some(shader) = shaders.get(&source) {
             return Ok(Rc::clone(shader));
         }
-        let shader = Rc::new(Shader::new(self.watchdog.in_host(|| glsl::translate(&source, stock))?));
+        let shader =
+            Rc::new(Shader::new(self.watchdog.in_host(|| glsl::translate(&source, stock))?));
         shaders.put(source, Rc::clone(&shader));
         Ok(shader)
     }
@@ -75,15 +77,22 @@ impl Workshop {
             frame.push(Rc::downgrade(content));
             frame.len()
         });
-        if passes < MAX_PASSES_PER_FRAME { Ok(()) } else { self.watchdog.in_host(|| self.end_frame()) }
+        if passes < MAX_PASSES_PER_FRAME {
+            Ok(())
+        } else {
+            self.watchdog.in_host(|| self.end_frame())
+        }
     }
 
     pub fn end_frame(&self) -> Result<(), EngineError> {
         let mut undrawn = self.undrawn.borrow_mut();
         undrawn.push_back(Vec::new());
-        let oldest = if undrawn.len() > MAX_UNDRAWN_FRAMES + 1 { undrawn.pop_front() } else { None };
-        let is_pending = |content: &Rc<Content>| matches!(*content.state.borrow(), State::Pending(_));
-        let overdue: Vec<_> = oldest.iter().flatten().filter_map(Weak::upgrade).filter(is_pending).collect();
+        let oldest =
+            if undrawn.len() > MAX_UNDRAWN_FRAMES + 1 { undrawn.pop_front() } else { None };
+        let is_pending =
+            |content: &Rc<Content>| matches!(*content.state.borrow(), State::Pending(_));
+        let overdue: Vec<_> =
+            oldest.iter().flatten().filter_map(Weak::upgrade).filter(is_pending).collect();
         if overdue.is_empty() { Ok(()) } else { self.gpu()?.draw(&overdue) }
     }
 }

@@ -51,8 +51,16 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub fn start(folders: Folders, events: mpsc::UnboundedSender<Event>) -> (Arc<Mutex<Memory>>, watch::Receiver<LiveProcess>) {
-        let memory = Memory { program: Vec::new(), clock: (0.0, 1.0, Instant::now()), crashes: 0, closed: false };
+    pub fn start(
+        folders: Folders,
+        events: mpsc::UnboundedSender<Event>,
+    ) -> (Arc<Mutex<Memory>>, watch::Receiver<LiveProcess>) {
+        let memory = Memory {
+            program: Vec::new(),
+            clock: (0.0, 1.0, Instant::now()),
+            crashes: 0,
+            closed: false,
+        };
         let memory = Arc::new(Mutex::new(memory));
         let (live, watched) = watch::channel(None);
         tokio::spawn(Self { folders, memory: Arc::clone(&memory), events, live }.run());
@@ -68,18 +76,25 @@ impl Keeper {
             // Nobody may be listening.
             let _ = events.send(event);
         };
-        Process::spawn(&Launch { role: Role::Live, folders: self.folders.clone() }, on_event).map(Arc::new)
+        Process::spawn(&Launch { role: Role::Live, folders: self.folders.clone() }, on_event)
+            .map(Arc::new)
     }
 
     async fn watch(&self, process: &Process, is_restart: bool) -> Death {
         let restoring = is_restart.then(|| {
             let memory = lock(&self.memory);
-            let call = Call::Play { program: memory.program.clone(), transition: Transition::Restore, time: Some(memory.time()) };
+            let call = Call::Play {
+                program: memory.program.clone(),
+                transition: Transition::Restore,
+                time: Some(memory.time()),
+            };
             process.call(&call, PATIENCE)
         });
         if let Some(restoring) = restoring {
             match restoring.await {
-                Ok(Ok(Answer::Report(report))) => report.errors.into_iter().for_each(|problem| self.tell(Event::Warning(problem))),
+                Ok(Ok(Answer::Report(report))) => {
+                    report.errors.into_iter().for_each(|problem| self.tell(Event::Warning(problem)))
+                }
                 Ok(_) => {}
                 Err(death) => return death,
             }
@@ -113,9 +128,12 @@ impl Keeper {
         let problem = match death {
             Death::Stuck(problem) => Some(*problem),
             // Only once, so that a broken driver does not take the piece apart block by block.
-            _ if memory.crashes == CRASHES_TO_BLAME => {
-                Some(Problem::new(ProblemKind::Exception, format!("the engine crashed {CRASHES_TO_BLAME} times since this block was written: {reason}")))
-            }
+            _ if memory.crashes == CRASHES_TO_BLAME => Some(Problem::new(
+                ProblemKind::Exception,
+                format!(
+                    "the engine crashed {CRASHES_TO_BLAME} times since this block was written: {reason}"
+                ),
+            )),
             _ => None,
         };
         self.tell(Event::Restarted { reason });

@@ -12,8 +12,8 @@ use self::keeper::{Keeper, LiveProcess, Memory};
 use self::process::{Death, Process, lock};
 use crate::protocol::{Answer, Call, Candidate, Launch, Role};
 use crate::{
-    Block, EngineError, Event, Folders, Function, Look, MAX_SHEET_FRAMES, MAX_SHEET_SECONDS, Picture, Problem, ProblemKind, Report,
-    Status, Transition,
+    Block, EngineError, Event, Folders, Function, Look, MAX_SHEET_FRAMES, MAX_SHEET_SECONDS,
+    Picture, Problem, ProblemKind, Report, Status, Transition,
 };
 
 /// How long a call may take. Children stop loops themselves; this leaves room for slow downloads.
@@ -42,7 +42,10 @@ impl Bench {
     fn new(role: Role, folders: Folders) -> Self {
         let launch = Launch { role, folders };
         let process = (role == Role::Scratch).then(|| Process::spawn(&launch, drop).ok()).flatten();
-        Self { launch, process: tokio::sync::Mutex::new(process.map(|process| (process, Instant::now()))) }
+        Self {
+            launch,
+            process: tokio::sync::Mutex::new(process.map(|process| (process, Instant::now()))),
+        }
     }
 
     /// Code that kills or hangs the child gets a report that says so.
@@ -60,8 +63,18 @@ impl Bench {
                     return answer;
                 }
                 Err(Death::Stuck(problem)) => break *problem,
-                Err(Death::Hung) => break Problem::new(ProblemKind::Timeout, format!("the dry run did not end within {PATIENCE:?}")),
-                Err(Death::Exited(how)) if has_crashed => break Problem::new(ProblemKind::Exception, format!("the code crashed the dry run ({how})")),
+                Err(Death::Hung) => {
+                    break Problem::new(
+                        ProblemKind::Timeout,
+                        format!("the dry run did not end within {PATIENCE:?}"),
+                    );
+                }
+                Err(Death::Exited(how)) if has_crashed => {
+                    break Problem::new(
+                        ProblemKind::Exception,
+                        format!("the code crashed the dry run ({how})"),
+                    );
+                }
                 // The first crash may have had another cause.
                 Err(Death::Exited(_)) => has_crashed = true,
             }
@@ -70,7 +83,9 @@ impl Bench {
     }
 
     async fn check(&self, candidate: Candidate) -> Result<Report, EngineError> {
-        let Answer::Report(report) = self.call(&Call::Check(candidate)).await? else { return unexpected() };
+        let Answer::Report(report) = self.call(&Call::Check(candidate)).await? else {
+            return unexpected();
+        };
         Ok(report)
     }
 }
@@ -100,18 +115,27 @@ impl Engine {
     pub fn start(folders: Folders) -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (events, received) = mpsc::unbounded_channel();
         let (memory, live) = Keeper::start(folders.clone(), events);
-        let (scratch, preview) = (Bench::new(Role::Scratch, folders.clone()), Bench::new(Role::Preview, folders));
+        let (scratch, preview) =
+            (Bench::new(Role::Scratch, folders.clone()), Bench::new(Role::Preview, folders));
         (Self(Arc::new(Shared { memory, live, scratch, preview })), received)
     }
 
     fn candidate(&self, program: &[Block], written: &[String]) -> Candidate {
         let memory = lock(&self.0.memory);
-        Candidate { program: program.into(), written: written.into(), baseline: memory.program.clone(), time: memory.time() }
+        Candidate {
+            program: program.into(),
+            written: written.into(),
+            baseline: memory.program.clone(),
+            time: memory.time(),
+        }
     }
 
     async fn live(&self) -> Result<Arc<Process>, EngineError> {
-        let is_settled = |live: &LiveProcess| live.as_ref().is_some_and(|live| !live.as_ref().is_ok_and(|process| process.is_dead()));
-        let live = self.0.live.clone().wait_for(is_settled).await.ok().and_then(|live| live.clone());
+        let is_settled = |live: &LiveProcess| {
+            live.as_ref().is_some_and(|live| !live.as_ref().is_ok_and(|process| process.is_dead()))
+        };
+        let live =
+            self.0.live.clone().wait_for(is_settled).await.ok().and_then(|live| live.clone());
         live.unwrap_or_else(|| Err(EngineError::Failed("it has been shut down".into())))
     }
 
@@ -131,13 +155,21 @@ impl Engine {
 
     /// The dry run of a whole program. `written` names the blocks that are new or changed; errors
     /// that the other blocks have in the live program too are left out.
-    pub async fn check(&self, program: &[Block], written: &[String]) -> Result<Report, EngineError> {
+    pub async fn check(
+        &self,
+        program: &[Block],
+        written: &[String],
+    ) -> Result<Report, EngineError> {
         self.0.scratch.check(self.candidate(program, written)).await
     }
 
     /// Makes `program` the live one. If the report has errors the old one plays on, except with
     /// [`Transition::Restore`]. A change that is still loading is overtaken by the next.
-    pub async fn play(&self, program: &[Block], transition: Transition) -> Result<Report, EngineError> {
+    pub async fn play(
+        &self,
+        program: &[Block],
+        transition: Transition,
+    ) -> Result<Report, EngineError> {
         let call = Call::Play { program: program.into(), transition, time: None };
         let Answer::Report(report) = self.ask_live(&call).await? else { return unexpected() };
         if report.errors.is_empty() || transition == Transition::Restore {
@@ -147,18 +179,35 @@ impl Engine {
     }
 
     pub async fn look(&self, look: Look) -> Result<Picture, EngineError> {
-        let Answer::Picture(picture) = self.ask_live(&Call::Look(within_limits(look))).await? else { return unexpected() };
+        let Answer::Picture(picture) = self.ask_live(&Call::Look(within_limits(look))).await?
+        else {
+            return unexpected();
+        };
         Ok(picture)
     }
 
     /// A dry run and, if that finds no errors, a picture made apart from the live one.
-    pub async fn preview(&self, program: &[Block], written: &[String], look: Look) -> Result<(Report, Option<Picture>), EngineError> {
-        let answer = self.0.preview.call(&Call::Preview(self.candidate(program, written), within_limits(look))).await;
+    pub async fn preview(
+        &self,
+        program: &[Block],
+        written: &[String],
+        look: Look,
+    ) -> Result<(Report, Option<Picture>), EngineError> {
+        let answer = self
+            .0
+            .preview
+            .call(&Call::Preview(self.candidate(program, written), within_limits(look)))
+            .await;
         let shared = Arc::downgrade(&self.0);
         tokio::spawn(async move {
             tokio::time::sleep(PREVIEW_IDLE).await;
             if let Some(shared) = shared.upgrade() {
-                shared.preview.process.lock().await.take_if(|(_, used)| used.elapsed() >= PREVIEW_IDLE);
+                shared
+                    .preview
+                    .process
+                    .lock()
+                    .await
+                    .take_if(|(_, used)| used.elapsed() >= PREVIEW_IDLE);
             }
         });
         match answer? {
@@ -170,14 +219,18 @@ impl Engine {
 
     /// Does not wake a resting engine.
     pub async fn status(&self) -> Result<Status, EngineError> {
-        let Answer::Status(status) = self.ask_live(&Call::Status).await? else { return unexpected() };
+        let Answer::Status(status) = self.ask_live(&Call::Status).await? else {
+            return unexpected();
+        };
         lock(&self.0.memory).set_clock(&status.stage);
         Ok(*status)
     }
 
     /// The live table of transforms, custom ones included.
     pub async fn functions(&self) -> Result<Vec<Function>, EngineError> {
-        let Answer::Functions(functions) = self.ask_live(&Call::Functions).await? else { return unexpected() };
+        let Answer::Functions(functions) = self.ask_live(&Call::Functions).await? else {
+            return unexpected();
+        };
         Ok(functions)
     }
 

@@ -43,7 +43,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 fn command(launch: &Launch) -> std::io::Result<Command> {
     // On Linux this stays the running program after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let program =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(program);
     command.arg(CHILD_ARGUMENT).arg(serde_json::to_string(launch)?).env_remove("HYDRA_DECK_TOKEN");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -72,12 +73,18 @@ async fn read_message(stdout: &mut BufReader<ChildStdout>) -> std::io::Result<Me
 }
 
 /// Passes messages on until the child's stdout closes, or until it says that it is stuck.
-async fn listen(stdout: ChildStdout, waiting: &Mutex<Waiting>, on_event: impl Fn(Event)) -> Option<Problem> {
+async fn listen(
+    stdout: ChildStdout,
+    waiting: &Mutex<Waiting>,
+    on_event: impl Fn(Event),
+) -> Option<Problem> {
     let mut stdout = BufReader::new(stdout);
     loop {
         match read_message(&mut stdout).await.ok()? {
             // The caller may have stopped waiting.
-            Message::Reply(id, answer) => drop(lock(waiting).replies.remove(&id).map(|reply| reply.send(answer))),
+            Message::Reply(id, answer) => {
+                drop(lock(waiting).replies.remove(&id).map(|reply| reply.send(answer)))
+            }
             Message::Event(event) => on_event(event),
             Message::Stuck(problem) => return Some(problem),
         }
@@ -98,10 +105,17 @@ async fn last_words(stderr: ChildStderr) -> String {
 }
 
 impl Process {
-    pub fn spawn(launch: &Launch, on_event: impl Fn(Event) + Send + Sync + 'static) -> Result<Self, EngineError> {
-        let failed = |error: std::io::Error| EngineError::Failed(format!("its process did not start: {error}"));
+    pub fn spawn(
+        launch: &Launch,
+        on_event: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Self, EngineError> {
+        let failed = |error: std::io::Error| {
+            EngineError::Failed(format!("its process did not start: {error}"))
+        };
         let mut child = command(launch).and_then(|mut command| command.spawn()).map_err(failed)?;
-        let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+        let (Some(mut stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
             unreachable!("all three are piped")
         };
         let (requests, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
@@ -121,9 +135,14 @@ impl Process {
             };
             // It may have exited already.
             let _ = child.start_kill();
-            let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+            let status = child
+                .wait()
+                .await
+                .map_or_else(|error| error.to_string(), |status| status.to_string());
             let words = words.await.unwrap_or_default();
-            died.send_replace(Some(known.unwrap_or_else(|| Death::Exited(format!("{status} {words}").trim().into()))));
+            died.send_replace(Some(
+                known.unwrap_or_else(|| Death::Exited(format!("{status} {words}").trim().into())),
+            ));
         });
         Ok(Self { requests, waiting, kill, death })
     }
@@ -161,7 +180,12 @@ impl Process {
 
     pub async fn died(&self) -> Death {
         let mut death = self.death.clone();
-        death.wait_for(Option::is_some).await.ok().and_then(|death| death.clone()).unwrap_or(Death::Hung)
+        death
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|death| death.clone())
+            .unwrap_or(Death::Hung)
     }
 
     pub async fn stop(&self) -> Death {
