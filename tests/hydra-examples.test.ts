@@ -48,7 +48,8 @@ test("every transform has a description, and an example that uses it", async (t)
       names[type],
     );
     for (const { name, description, example } of functions) {
-      assert.ok(description && example.includes(name === "sum" ? "add(" : `${name}(`), name);
+      const used = { sum: "add", prev: "src" }[name] ?? name;
+      assert.ok(description && example.includes(`${used}(`), name);
       await assertShowsSomething(deck, example);
     }
   }

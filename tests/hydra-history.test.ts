@@ -16,7 +16,9 @@ import {
   write,
 } from "./support/hydra.ts";
 
-const LATER_LOOP = "setTimeout(() => { while (true) {} }, 2500)";
+/** The dry run draws three frames and fires every timer, so only a later frame gets past it. */
+const later = (code: string) => `let n = 0; update = () => { if (n++ > 30) { ${code} } }`;
+const LATER_LOOP = later("while (true) {}");
 
 test("undo walks back across a restart, and any change can be restored", async (t) => {
   const deck = await Deck.start(t);
@@ -133,7 +135,7 @@ test("a block with no good version is dropped, and the rest plays on", async (t)
 
 test("warnings from live code are listed until the block is rewritten", async (t) => {
   const deck = await Deck.start(t);
-  await write(deck, "a", `${RED}\nsetTimeout(() => missing(), 2500)`);
+  await write(deck, "a", `${RED}\n${later("missing()")}`);
   const warnings = async () => (await deck.call("hydra_state")).warnings;
   await until(async () => (await colour(deck)) === "ff0000" && (await warnings()).length > 0);
   const [warning] = await warnings();

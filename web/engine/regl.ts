@@ -72,7 +72,8 @@ function command({
       else numbers.push(Number(value), 0, 0, 0);
     }
     const textures = shader.samplers.map((name) => handleOf(resolve(uniforms[name], props)));
-    host.draw(shader.handle, target, numbers, textures, turned);
+    // WebGL refuses to draw into a texture that the shader reads.
+    if (!textures.includes(target)) host.draw(shader.handle, target, numbers, textures, turned);
   };
 }
 

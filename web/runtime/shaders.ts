@@ -1,7 +1,7 @@
 // Compiles a chain's shader, and traces a failure back to the user's function.
 import type { Chain, Definition, Output, Pass, Step } from "hydra-synth";
 import { sites, surveyChain, type Survey } from "./arguments.ts";
-import { describe, Refusal, type Finding } from "./problems.ts";
+import { describe, Refusal, warn, type Finding } from "./problems.ts";
 import { surface } from "./surface.ts";
 
 /** hydra-synth's own transforms. */
@@ -88,6 +88,13 @@ export function compile(chain: Chain, output: Output): { passes: Pass[]; survey:
   refuseSum(chain.transforms.find(sum));
   const survey = surveyChain(chain);
   refuseSum(survey.steps.find(sum));
+
+  const prev = survey.steps.find((step) => step.name === "prev" && isStock(step));
+  if (prev) {
+    const message = "a chain with prev draws nothing in hydra-synth 1.4.0";
+    const hint = `Write src(${output.label}) in its place.`;
+    warn({ message, hint, site: sites.get(prev), word: "prev" });
+  }
 
   const passes = chain.glsl(output);
   for (const pass of passes) {

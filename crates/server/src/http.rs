@@ -96,6 +96,7 @@ fn routes(shared: &Arc<Shared>, mcp_routes: Router<Arc<Shared>>) -> Router {
         .route("/deck/stop", post(rest::stop))
         .route("/deck/tools", get(rest::tools))
         .route("/deck/tools/{name}", get(rest::describe).post(rest::call))
+        .route("/deck/tools/", post(rest::call))
         .merge(mcp_routes)
         .method_not_allowed_fallback(rest::wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

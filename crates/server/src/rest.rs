@@ -107,7 +107,7 @@ pub async fn tools(State(shared): Deck, Extension(role): Extension<Role>, uri: U
 pub async fn describe(
     State(shared): Deck,
     Extension(role): Extension<Role>,
-    name: Result<Path<String>, PathRejection>,
+    name: Result<Option<Path<String>>, PathRejection>,
 ) -> Reply {
     let spec =
         shared.deck.gate.describe(&Caller::new(role, Door::Rest, None), &tool_name(name)?)?;
@@ -117,7 +117,7 @@ pub async fn describe(
 pub async fn call(
     State(shared): Deck,
     Extension(role): Extension<Role>,
-    name: Result<Path<String>, PathRejection>,
+    name: Result<Option<Path<String>>, PathRejection>,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Answer> {
@@ -144,8 +144,9 @@ fn caller(role: Role, headers: &HeaderMap) -> Caller {
     Caller::new(role, if is_proxied { Door::Mcp } else { Door::Rest }, client.as_deref())
 }
 
-fn tool_name(name: Result<Path<String>, PathRejection>) -> Result<String, Refusal> {
-    name.map(|Path(name)| name).map_err(|error| bad_request(error.body_text(), ROUTES_HINT))
+fn tool_name(name: Result<Option<Path<String>>, PathRejection>) -> Result<String, Refusal> {
+    name.map(|name| name.map(|Path(name)| name).unwrap_or_default())
+        .map_err(|error| bad_request(error.body_text(), ROUTES_HINT))
 }
 
 fn arguments(body: Result<Bytes, BytesRejection>) -> Result<Value, Refusal> {

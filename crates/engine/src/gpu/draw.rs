@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use wgpu::util::DeviceExt;
 
-use super::{FORMAT, Gpu, Pipeline, Spares};
+use super::{CANVAS_SAMPLES, FORMAT, Gpu, Pipeline, Spares};
 use crate::content::{Content, Pass, Sampling, State};
 use crate::{EngineError, Size};
 
@@ -31,19 +31,22 @@ fn extent(size: Size) -> wgpu::Extent3d {
     wgpu::Extent3d { width: size.width, height: size.height, depth_or_array_layers: 1 }
 }
 
-pub(super) fn new_texture(device: &wgpu::Device, size: Size) -> (wgpu::Texture, wgpu::TextureView) {
+pub(super) fn new_texture(
+    device: &wgpu::Device,
+    size: Size,
+    sample_count: u32,
+) -> (wgpu::Texture, wgpu::TextureView) {
     use wgpu::TextureUsages as Usages;
+    let other_uses = Usages::TEXTURE_BINDING | Usages::COPY_SRC | Usages::COPY_DST;
     let texture = device.create_texture(&wgpu::TextureDescriptor {
         label: None,
         size: extent(size),
         mip_level_count: 1,
-        sample_count: 1,
+        sample_count,
         dimension: wgpu::TextureDimension::D2,
         format: FORMAT,
         usage: Usages::RENDER_ATTACHMENT
-            | Usages::TEXTURE_BINDING
-            | Usages::COPY_SRC
-            | Usages::COPY_DST,
+            | if sample_count == 1 { other_uses } else { Usages::empty() },
         view_formats: &[],
         texture_binding_view_dimension: None,
     });
@@ -56,8 +59,14 @@ impl Gpu {
         let mut spares = self.spare_textures.borrow_mut();
         let spare = spares.iter().rposition(|(texture, _)| texture.size() == extent(size));
         let (texture, view) =
-            spare.map_or_else(|| new_texture(&self.device, size), |index| spares.remove(index));
+            spare.map_or_else(|| new_texture(&self.device, size, 1), |index| spares.remove(index));
         Canvas { texture, view, spares: Rc::clone(&self.spare_textures) }
+    }
+
+    fn multisampled(&self, size: Size) -> wgpu::TextureView {
+        let mut kept = self.multisampled.borrow_mut();
+        kept.take_if(|view| view.texture().size() != extent(size));
+        kept.get_or_insert_with(|| new_texture(&self.device, size, CANVAS_SAMPLES).1).clone()
     }
 
     fn sampler(&self, sampling: Sampling) -> wgpu::Sampler {
@@ -77,7 +86,7 @@ impl Gpu {
 
     fn upload(&self, size: Size, rgba: &[u8]) -> Canvas {
         // Not a spare: uploads run before the commands being recorded, which may still read one.
-        let (texture, view) = new_texture(&self.device, size);
+        let (texture, view) = new_texture(&self.device, size, 1);
         let layout = wgpu::TexelCopyBufferLayout {
             bytes_per_row: Some(size.width * 4),
             ..Default::default()
@@ -137,7 +146,7 @@ impl Gpu {
         let under = pass
             .under
             .as_ref()
-            .filter(|under| under.size == size)
+            .filter(|under| under.size == size && !pass.turned)
             .and_then(|under| self.realize(encoder, under));
         let canvas = self.canvas(size);
         let mut load = wgpu::LoadOp::Load;
@@ -152,10 +161,11 @@ impl Gpu {
             }
             None => {}
         }
+        let multisampled = pass.turned.then(|| self.multisampled(size));
         let target = wgpu::RenderPassColorAttachment {
-            view: &canvas.view,
+            view: multisampled.as_ref().unwrap_or(&canvas.view),
             depth_slice: None,
-            resolve_target: None,
+            resolve_target: multisampled.is_some().then_some(&canvas.view),
             ops: wgpu::Operations { load, store: wgpu::StoreOp::Store },
         };
         let mut drawing = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {

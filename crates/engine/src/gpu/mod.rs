@@ -20,6 +20,10 @@ use crate::{Adapter, EngineError};
 
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 
+/// A browser's canvas is multisampled. The four-up view reads exactly between two pixels, so it
+/// picks the browser's one only when it is drawn the same way.
+const CANVAS_SAMPLES: u32 = 4;
+
 /// Work that takes longer than this has hung the device.
 pub const STALL: Duration = Duration::from_secs(20);
 
@@ -33,6 +37,7 @@ pub struct Gpu {
     vertex_shaders: [wgpu::ShaderModule; 2],
     samplers: RefCell<HashMap<Sampling, wgpu::Sampler>>,
     blank: wgpu::TextureView,
+    multisampled: RefCell<Option<wgpu::TextureView>>,
     spare_textures: Spares<(wgpu::Texture, wgpu::TextureView)>,
     spare_buffers: Spares<wgpu::Buffer>,
     /// The last submission, which the next one waits for, so that work never piles up.
@@ -74,7 +79,8 @@ impl Gpu {
             adapter,
             vertex_shaders: pipeline::vertex_shaders(&device),
             samplers: RefCell::default(),
-            blank: draw::new_texture(&device, crate::Size { width: 1, height: 1 }).1,
+            multisampled: RefCell::default(),
+            blank: draw::new_texture(&device, crate::Size { width: 1, height: 1 }, 1).1,
             spare_textures: Spares::default(),
             spare_buffers: Spares::default(),
             submitted: RefCell::new(None),

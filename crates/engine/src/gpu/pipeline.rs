@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{FORMAT, Gpu};
+use super::{CANVAS_SAMPLES, FORMAT, Gpu};
 use crate::glsl::{self, Interface};
 
 pub struct Pipeline {
@@ -95,7 +95,10 @@ impl Gpu {
             }),
             primitive: Default::default(),
             depth_stencil: None,
-            multisample: Default::default(),
+            multisample: wgpu::MultisampleState {
+                count: if turned { CANVAS_SAMPLES } else { 1 },
+                ..Default::default()
+            },
             multiview_mask: None,
             cache: None,
         });

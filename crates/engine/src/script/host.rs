@@ -57,7 +57,7 @@ pub struct Host {
     /// In a dry run nothing is drawn, and reading pixels gives zeros.
     pub dry: bool,
     pub api: RefCell<Option<Persistent<Object<'static>>>>,
-    pub shown: RefCell<Rc<Content>>,
+    pub shown: RefCell<Option<Rc<Content>>>,
     /// The passes of a dry run whose shaders need a trial.
     pub trials: RefCell<Vec<(Size, Pass)>>,
     pub loads: mpsc::Sender<LoadResult>,
@@ -323,7 +323,7 @@ impl Host {
         method!("compile", |host, ctx: Ctx<'js>, source: String, stock: bool| host
             .compile(ctx, source, stock));
         method!("show", |host, texture: TextureRef<'js>| drop(
-            host.shown.replace(edit(&texture, |texture| texture.picture()))
+            host.shown.replace(Some(edit(&texture, |texture| texture.picture())))
         ));
         method!("read", |host,
                          ctx: Ctx<'js>,

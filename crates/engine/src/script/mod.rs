@@ -20,9 +20,7 @@ use self::host::{Host, LoadResult, TextureRef, edit};
 pub use self::workshop::Workshop;
 use crate::content::{Content, State};
 use crate::loads::Loaded;
-use crate::{
-    Block, DEFAULT_SIZE, EngineError, Function, Problem, ProblemKind, Report, Size, Stage,
-};
+use crate::{Block, EngineError, Function, Problem, ProblemKind, Report, Size, Stage};
 
 const RUNTIME: &str = include_str!(concat!(env!("OUT_DIR"), "/runtime.js"));
 const SCRIPT_STACK_BYTES: usize = 4 << 20;
@@ -120,7 +118,7 @@ impl Session {
             workshop: Rc::clone(workshop),
             dry,
             api: RefCell::new(None),
-            shown: RefCell::new(Content::blank(DEFAULT_SIZE)),
+            shown: RefCell::default(),
             trials: RefCell::default(),
             loads: sender,
             loads_waiting: Cell::new(0),
@@ -370,11 +368,10 @@ impl Session {
 
     /// The latest frame of an output, or of the screen.
     pub fn picture(&self, output: Option<u8>) -> Result<Rc<Content>, Fault> {
-        let newest = output
-            .map(|output| self.buffers(output))
-            .transpose()?
-            .and_then(|buffers| buffers.into_iter().next());
-        Ok(newest.unwrap_or_else(|| Rc::clone(&self.host.shown.borrow())))
+        match (output, self.host.shown.borrow().clone()) {
+            (None, Some(shown)) => Ok(shown),
+            _ => Ok(self.buffers(output.unwrap_or(0))?.swap_remove(0)),
+        }
     }
 
     /// Takes over the pixels of the outputs that this session draws into, so that feedback goes on.

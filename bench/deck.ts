@@ -1,0 +1,97 @@
+// Our side: frames through `hydra-deck render`, and the rest through `hydra-deck mcp`.
+
+import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Answer, callTool, Deck } from "../tests/support/deck.ts";
+import { NO_NETWORK, type Sketch } from "../tests/support/gallery.ts";
+import { megabytes, withDescendants } from "../tests/support/memory.ts";
+import { median, timed } from "./measure.ts";
+import * as side from "./side.ts";
+
+const ENVIRONMENT = { ...side.NO_SHADER_CACHE, ...NO_NETWORK };
+/** An agent thinks between calls. Meanwhile the piece plays, and takes its share of the machine. */
+const PAUSE_MS = 150;
+
+async function succeed(client: Client, tool: string, args: object, pictures = 0): Promise<Answer> {
+  const answer = await callTool(client, tool, args);
+  if (answer.ok && answer.pictures.length === pictures) return answer;
+  throw new Error(`${tool} failed: ${answer.say ?? answer.look_error}`);
+}
+
+const play = (client: Client, code: string): Promise<Answer> =>
+  succeed(client, "hydra_sketch", { code, look: true }, 1);
+
+async function timeFrames(deck: Deck, code: string): Promise<number> {
+  const { width, height } = side.SIZE;
+  const frames = side.WARM_UP_FRAMES + side.TIMED_FRAMES;
+  writeFileSync(join(deck.folder, "sketch.js"), code);
+  const child = deck.spawn(
+    `render sketch.js --size ${width}x${height} --frames ${frames} -o -`.split(" "),
+  );
+  const arrivals: number[] = [];
+  let bytes = 0;
+  child.stdout.on("data", (chunk: Buffer) => {
+    bytes += chunk.length;
+    if (bytes >= (arrivals.length + 1) * width * height * 4) arrivals.push(performance.now());
+  });
+  await once(child, "close");
+  if (arrivals.length !== frames) throw new Error(`render gave ${arrivals.length} frames`);
+  return (arrivals[frames - 1] - arrivals[side.WARM_UP_FRAMES - 1]) / side.TIMED_FRAMES;
+}
+
+async function timeCalls(deck: Deck, sketches: Sketch[], samples: side.Samples): Promise<string> {
+  const client = await deck.mcp();
+  const afterPause = (call: () => Promise<unknown>): Promise<number> =>
+    sleep(PAUSE_MS).then(() => timed(call));
+  await play(client, side.WARM_UP);
+  for (const { code } of sketches) {
+    samples.newCode.push(await afterPause(() => play(client, code)));
+    const looks = [];
+    for (let look = 0; look < side.LOOKS; look++) {
+      looks.push(
+        await afterPause(() => succeed(client, "hydra_look", { max_width: side.LOOK_WIDTH }, 1)),
+      );
+    }
+    samples.look.push(median(looks));
+    const edited = side.withOtherNumbers(code);
+    if (edited !== code) samples.numbers.push(await afterPause(() => play(client, edited)));
+  }
+  const proxy = (client.transport as unknown as { pid: number }).pid;
+  samples.memory.push(megabytes([proxy, ...withDescendants(deck.pid)]));
+  return (await succeed(client, "hydra_state", {})).engine.adapter.name;
+}
+
+/** On a deck of its own, which has seen none of the code. */
+async function timeDryRuns(deck: Deck, sketches: Sketch[], samples: side.Samples): Promise<void> {
+  const client = await deck.mcp();
+  await succeed(client, "hydra_check", { code: side.WARM_UP });
+  for (const { code } of sketches) {
+    await sleep(PAUSE_MS);
+    samples.dryRun.push(await timed(() => succeed(client, "hydra_check", { code })));
+  }
+}
+
+async function withNewDeck<Result>(work: (deck: Deck) => Promise<Result>): Promise<Result> {
+  const deck = new Deck(undefined, ENVIRONMENT);
+  return work(deck).finally(() => deck.dispose());
+}
+
+export async function measureDeck(
+  sketches: Sketch[],
+): Promise<{ samples: side.Samples; adapter: string }> {
+  const samples = side.noSamples();
+  await withNewDeck(async (deck) => {
+    for (const { code } of sketches) samples.frame.push(await timeFrames(deck, code));
+  });
+  await withNewDeck((deck) => timeDryRuns(deck, sketches, samples));
+  const adapter = await withNewDeck((deck) => timeCalls(deck, sketches, samples));
+  for (const { code } of side.coldStartSketches(sketches)) {
+    samples.coldStart.push(
+      await withNewDeck((deck) => timed(async () => play(await deck.mcp(), code))),
+    );
+  }
+  return { samples, adapter };
+}
