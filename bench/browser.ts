@@ -1,5 +1,6 @@
 // The peer: stock hydra-synth in Chromium. It draws only when asked, and has no dry run before a write.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import {
   bootHydra,
@@ -15,7 +16,7 @@ import * as side from "./side.ts";
 /** As `hydra_sketch`, the code replaces the piece. Blanking the outputs compiles nothing. */
 function play(page: Page, code: string): Promise<string> {
   const blank =
-    "for (const o of hydraSynth.o) o.draw = () => {}; render(o0); speed = 1; update = () => {};";
+    "for (const o of hydraSynth.o) o.draw = () => {}; render(o0); a = hydraSynth.synth.a; speed = 1; update = () => {};";
   return page.evaluate(([code, width]) => stock.run(code).then(() => stock.png(width)), [
     blank + code,
     side.LOOK_WIDTH,
@@ -51,24 +52,28 @@ async function timeCalls(page: Page, sketches: Sketch[], samples: side.Samples):
   }
 }
 
-/** Timed inside the page. */
+/** Timed inside the page, and without waiting for the frames to be drawn. */
 async function timeDryRuns(page: Page, sketches: Sketch[], samples: side.Samples): Promise<void> {
-  await page.evaluate((code) => stock.dryRun(code), side.WARM_UP);
+  await page.evaluate((code) => stock.dryRun(code).then(stock.finishDryRun), side.WARM_UP);
   for (const { code } of sketches) {
+    await sleep(side.PAUSE_MS);
     const milliseconds = await page.evaluate(async (code) => {
       const started = performance.now();
       await stock.dryRun(code);
-      return performance.now() - started;
+      const milliseconds = performance.now() - started;
+      stock.finishDryRun();
+      return milliseconds;
     }, code);
     samples.dryRun.push(milliseconds);
   }
 }
 
+/** Adds to `samples`, and returns WebGL's renderer, which must be the engine's `adapter`. */
 export async function measureBrowser(
   sketches: Sketch[],
+  samples: side.Samples,
   adapter: string,
-): Promise<{ samples: side.Samples; renderer: string }> {
-  const samples = side.noSamples();
+): Promise<string> {
   const ours = childrenOf(process.pid);
   const renderer = await withNewPage(async (page) => {
     const renderer = await requireSameDriver(page, adapter);
@@ -85,5 +90,5 @@ export async function measureBrowser(
       samples.coldStart.push(performance.now() - started);
     });
   }
-  return { samples, renderer };
+  return renderer;
 }

@@ -1,19 +1,18 @@
 // Our side: frames through `hydra-deck render`, and the rest through `hydra-deck mcp`.
 
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Answer, callTool, Deck } from "../tests/support/deck.ts";
+import { type Answer, BINARY, callTool, Deck } from "../tests/support/deck.ts";
 import { NO_NETWORK, type Sketch } from "../tests/support/gallery.ts";
 import { megabytes, withDescendants } from "../tests/support/memory.ts";
 import { median, timed } from "./measure.ts";
 import * as side from "./side.ts";
 
 const ENVIRONMENT = { ...side.NO_SHADER_CACHE, ...NO_NETWORK };
-/** An agent thinks between calls. Meanwhile the piece plays, and takes its share of the machine. */
-const PAUSE_MS = 150;
 
 async function succeed(client: Client, tool: string, args: object, pictures = 0): Promise<Answer> {
   const answer = await callTool(client, tool, args);
@@ -24,28 +23,27 @@ async function succeed(client: Client, tool: string, args: object, pictures = 0)
 const play = (client: Client, code: string): Promise<Answer> =>
   succeed(client, "hydra_sketch", { code, look: true }, 1);
 
+/** `render` reads every frame back, and writes it to the null device. Its start-up is subtracted. */
 async function timeFrames(deck: Deck, code: string): Promise<number> {
-  const { width, height } = side.SIZE;
-  const frames = side.WARM_UP_FRAMES + side.TIMED_FRAMES;
   writeFileSync(join(deck.folder, "sketch.js"), code);
-  const child = deck.spawn(
-    `render sketch.js --size ${width}x${height} --frames ${frames} -o -`.split(" "),
-  );
-  const arrivals: number[] = [];
-  let bytes = 0;
-  child.stdout.on("data", (chunk: Buffer) => {
-    bytes += chunk.length;
-    if (bytes >= (arrivals.length + 1) * width * height * 4) arrivals.push(performance.now());
-  });
-  await once(child, "close");
-  if (arrivals.length !== frames) throw new Error(`render gave ${arrivals.length} frames`);
-  return (arrivals[frames - 1] - arrivals[side.WARM_UP_FRAMES - 1]) / side.TIMED_FRAMES;
+  const render = async (frames: number): Promise<void> => {
+    const size = `${side.SIZE.width}x${side.SIZE.height}`;
+    const args = `render sketch.js --size ${size} --frames ${frames} -o -`.split(" ");
+    const [exit] = await once(
+      spawn(BINARY, args, { cwd: deck.folder, env: deck.env, stdio: "ignore" }),
+      "close",
+    );
+    if (exit !== 0) throw new Error(`render ended with ${exit}`);
+  };
+  const short = await timed(() => render(side.WARM_UP_FRAMES));
+  const long = await timed(() => render(side.WARM_UP_FRAMES + side.TIMED_FRAMES));
+  return Math.max(long - short, 1) / side.TIMED_FRAMES;
 }
 
 async function timeCalls(deck: Deck, sketches: Sketch[], samples: side.Samples): Promise<string> {
   const client = await deck.mcp();
   const afterPause = (call: () => Promise<unknown>): Promise<number> =>
-    sleep(PAUSE_MS).then(() => timed(call));
+    sleep(side.PAUSE_MS).then(() => timed(call));
   await play(client, side.WARM_UP);
   for (const { code } of sketches) {
     samples.newCode.push(await afterPause(() => play(client, code)));
@@ -69,7 +67,7 @@ async function timeDryRuns(deck: Deck, sketches: Sketch[], samples: side.Samples
   const client = await deck.mcp();
   await succeed(client, "hydra_check", { code: side.WARM_UP });
   for (const { code } of sketches) {
-    await sleep(PAUSE_MS);
+    await sleep(side.PAUSE_MS);
     samples.dryRun.push(await timed(() => succeed(client, "hydra_check", { code })));
   }
 }
@@ -79,10 +77,8 @@ async function withNewDeck<Result>(work: (deck: Deck) => Promise<Result>): Promi
   return work(deck).finally(() => deck.dispose());
 }
 
-export async function measureDeck(
-  sketches: Sketch[],
-): Promise<{ samples: side.Samples; adapter: string }> {
-  const samples = side.noSamples();
+/** Adds to `samples`, and returns the name of the graphics adapter. */
+export async function measureDeck(sketches: Sketch[], samples: side.Samples): Promise<string> {
   await withNewDeck(async (deck) => {
     for (const { code } of sketches) samples.frame.push(await timeFrames(deck, code));
   });
@@ -93,5 +89,5 @@ export async function measureDeck(
       await withNewDeck((deck) => timed(async () => play(await deck.mcp(), code))),
     );
   }
-  return { samples, adapter };
+  return adapter;
 }

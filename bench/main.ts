@@ -1,4 +1,4 @@
-// Times the deck and then Chromium on the same sketches, and prints them side by side.
+// Times the deck and Chromium on the same sketches, and prints them side by side.
 // docs/performance.md has the method.
 
 import { readFileSync, writeFileSync } from "node:fs";
@@ -10,7 +10,9 @@ import { gallery, seeded, type Sketch } from "../tests/support/gallery.ts";
 import { measureBrowser } from "./browser.ts";
 import { measureDeck } from "./deck.ts";
 import { geometricMean } from "./measure.ts";
-import type { Samples } from "./side.ts";
+import { noSamples, type Samples } from "./side.ts";
+
+const SKETCHES_PER_TURN = 12;
 
 const ROWS: [keyof Samples, string, number][] = [
   ["frame", "A frame, pixels in hand", 3],
@@ -38,16 +40,19 @@ const sketches = all
   .filter((_, index) => index % Number(options.every) === 0)
   .map(({ name, code }) => ({ name, code: seeded(code) }));
 
-console.error(
-  `Timing ${sketches.length} sketches from the ${source}, in the deck and then in Chromium.`,
-);
-const deck = await measureDeck(sketches);
-const browser = await measureBrowser(sketches, deck.adapter);
+console.error(`Timing ${sketches.length} sketches from the ${source}.`);
+const [deck, browser] = [noSamples(), noSamples()];
+let renderer = "";
+// In turns, so that a machine whose speed drifts favours neither side.
+for (let start = 0; start < sketches.length; start += SKETCHES_PER_TURN) {
+  const turn = sketches.slice(start, start + SKETCHES_PER_TURN);
+  renderer = await measureBrowser(turn, browser, await measureDeck(turn, deck));
+}
 
-console.log(`${availableParallelism()} cores of ${cpus()[0].model}; ${browser.renderer}\n`);
+console.log(`${availableParallelism()} cores of ${cpus()[0].model}; ${renderer}\n`);
 console.log("| Work | Browser | hydra-deck | Ratio | Target |\n|---|---|---|---|---|");
 for (const [key, work, target] of ROWS) {
-  const [theirs, ours] = [browser, deck].map(({ samples }) => geometricMean(samples[key]));
+  const [theirs, ours] = [browser, deck].map((samples) => geometricMean(samples[key]));
   const figure = (value: number): string =>
     `${value.toFixed(value < 100 ? 1 : 0)} ${key === "memory" ? "MB" : "ms"}`;
   const verdict = `${target}×${theirs / ours < target ? ", missed" : ""}`;
@@ -57,8 +62,5 @@ for (const [key, work, target] of ROWS) {
 }
 if (options.samples) {
   const names = sketches.map(({ name }) => name);
-  writeFileSync(
-    options.samples,
-    JSON.stringify({ names, deck: deck.samples, browser: browser.samples }),
-  );
+  writeFileSync(options.samples, JSON.stringify({ names, deck, browser }));
 }

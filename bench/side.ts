@@ -5,8 +5,10 @@ import type { Sketch } from "../tests/support/gallery.ts";
 export const SIZE = { width: 1280, height: 720 };
 export const LOOK_WIDTH = 640;
 export const WARM_UP_FRAMES = 4;
-export const TIMED_FRAMES = 20;
+export const TIMED_FRAMES = 30;
 export const LOOKS = 3;
+/** An agent thinks between calls, and meanwhile the processor's caches go cold. */
+export const PAUSE_MS = 150;
 
 export const NO_SHADER_CACHE = { MESA_SHADER_CACHE_DISABLE: "true", __GL_SHADER_DISK_CACHE: "0" };
 

@@ -20,6 +20,8 @@ export interface StockPage {
   timeFrames(frames: number): number;
   png(width: number): Promise<string>;
   dryRun(code: string): Promise<string[]>;
+  /** Waits until the driver has drawn what the dry run asked for. */
+  finishDryRun(): void;
 }
 
 declare global {

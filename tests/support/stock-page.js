@@ -74,14 +74,16 @@
       return scaled.convertToBlob({ type: "image/png" }).then(toBase64);
     },
 
-    /** The code in a second, small Hydra, and each of its shaders compiled for the log. */
+    finishDryRun: () =>
+      void validator.regl._gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4)),
+
+    /** The code in a second, small Hydra: each shader compiled for its log, and three frames. */
     async dryRun(code) {
-      validator ??= newHydra(
-        { width: 32, height: 32 },
-        { autoLoop: false, makeGlobal: false, detectAudio: false },
-      );
+      validator ??= newHydra({ width: 32, height: 32 }, { autoLoop: false, makeGlobal: false });
       const logs = [];
+      const { a } = validator.synth;
       for (const output of validator.o) {
+        output.draw = () => {};
         output.render = (passes) => {
           logs.push(...shaderLog(validator.regl._gl, passes[0].frag));
           Object.getPrototypeOf(output).render.call(output, passes);
@@ -90,6 +92,9 @@
       await new Function("synth", `with (synth) return (async()=>{\n${code}\n})()`)(
         validator.synth,
       );
+      for (let frame = 0; frame < 3; frame++) validator.tick(FRAME_MS);
+      // A sketch may take the name for itself.
+      validator.synth.a = a;
       return logs;
     },
   };

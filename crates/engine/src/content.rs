@@ -48,6 +48,19 @@ pub struct Pass {
     pub under: Option<Rc<Content>>,
 }
 
+impl Pass {
+    /// The same picture, for drawing at another size.
+    pub fn resized(&self, size: Size) -> Self {
+        let mut pass = self.clone();
+        let uniforms = &self.shader.translation.interface.uniforms;
+        if let Some(slot) = uniforms.iter().position(|uniform| uniform.name == "resolution") {
+            let sides = [size.width, size.height].map(|side| (side as f32).to_bits());
+            pass.uniforms[slot * 4..][..2].copy_from_slice(&sides);
+        }
+        pass
+    }
+}
+
 /// All that a pass's result depends on, without keeping its inputs alive.
 #[derive(PartialEq)]
 struct Recipe {
@@ -87,6 +100,14 @@ impl Content {
 
     pub fn blank(size: Size) -> Rc<Self> {
         Self::new(size, State::Blank)
+    }
+
+    /// A sample of the pixels, at a small part of their cost. Only an undrawn content has one.
+    pub fn miniature(&self) -> Option<Rc<Self>> {
+        let State::Pending(pass) = &*self.state.borrow() else { return None };
+        let [width, height] = [self.size.width, self.size.height].map(|side| side.div_ceil(6));
+        let size = Size { width, height };
+        Some(Self::new(size, State::Pending(pass.resized(size))))
     }
 
     pub fn of_pass(size: Size, pass: Pass) -> Rc<Self> {

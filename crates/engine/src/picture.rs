@@ -130,9 +130,8 @@ fn contact_sheet(shots: &[Shot]) -> (Size, Vec<u8>) {
     (size, sheet)
 }
 
-/// `shots` is not empty. For a single frame it holds an earlier one too, to measure motion by.
-pub fn compose(look: &Look, shots: &[Shot], moves_in_steps: bool) -> Picture {
-    let shown = if look.frames > 1 { shots } else { &shots[shots.len() - 1..] };
+/// `shown` is the picture, or the cells of the sheet. Motion is measured on `compared`. Neither is empty.
+pub fn compose(shown: &[Shot], compared: &[Shot], moves_in_steps: bool) -> Picture {
     let sheet = (shown.len() > 1).then(|| contact_sheet(shown));
     let (full, rgba) =
         sheet.as_ref().map_or((shown[0].size, &shown[0].rgba), |(size, rgba)| (*size, rgba));
@@ -142,7 +141,13 @@ pub fn compose(look: &Look, shots: &[Shot], moves_in_steps: bool) -> Picture {
         png = encode_png(size, &scaled(full, rgba, size));
     }
     let times = shown.iter().map(|shot| rounded(shot.time)).collect();
-    Picture { png, size, times, measured: measure(shots, shown, moves_in_steps) }
+    Picture { png, size, times, measured: measure(compared, shown, moves_in_steps) }
+}
+
+/// For a single frame, `shots` holds an earlier one too, to measure motion by.
+pub fn compose_look(look: &Look, shots: &[Shot], moves_in_steps: bool) -> Picture {
+    let shown = if look.frames > 1 { shots } else { &shots[shots.len() - 1..] };
+    compose(shown, shots, moves_in_steps)
 }
 
 /// An opaque PNG of RGBA rows, top row first. Alpha is left out, as it is on screen.
@@ -192,9 +197,9 @@ mod tests {
             }
         );
         let still = [flat(&look, [0, 0, 0, 255], 0.0), flat(&look, [0; 4], 1.0)];
-        let black = compose(&look, &still, false).measured;
+        let black = compose_look(&look, &still, false).measured;
         assert!(black.black && black.frozen && !black.blown_out);
-        assert!(!compose(&look, &still, true).measured.frozen);
+        assert!(!compose_look(&look, &still, true).measured.frozen);
     }
 
     #[test]
@@ -202,7 +207,7 @@ mod tests {
         let look = Look { frames: 5, max_width: 104, ..Look::default() };
         let shots: Vec<_> =
             (0..5).map(|index| flat(&look, [index * 50; 4], f64::from(index))).collect();
-        let sheet = compose(&look, &shots, false);
+        let sheet = compose_look(&look, &shots, false);
         assert_eq!((sheet.size, sheet.times.len()), (Size { width: 104, height: 40 }, 5));
     }
 
@@ -217,7 +222,7 @@ mod tests {
         .take(1500 * 3000 * 4)
         .collect();
         let look = Look { max_width: 5000, ..Look::default() };
-        let picture = compose(&look, &[Shot::new(&look, size, &noise, 0.0, 0.0)], false);
+        let picture = compose_look(&look, &[Shot::new(&look, size, &noise, 0.0, 0.0)], false);
         assert!(
             picture.png.len() <= MAX_PNG_BYTES
                 && picture.size.height < 2000

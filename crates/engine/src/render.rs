@@ -37,18 +37,19 @@ enum Progress {
     Done(Result<Report, EngineError>),
 }
 
-fn opaque(rgba: &[u8]) -> Vec<u8> {
-    rgba.as_chunks()
-        .0
-        .iter()
-        .map(|&[r, g, b, _]| [r, g, b, u8::MAX])
-        .collect::<Vec<_>>()
-        .into_flattened()
+fn opaque(rgba: &[u8], mut into: Vec<u8>) -> Vec<u8> {
+    const ALPHA: u32 = u32::from_ne_bytes([0, 0, 0, u8::MAX]);
+    into.resize(rgba.len(), 0);
+    for (to, &from) in into.as_chunks_mut().0.iter_mut().zip(rgba.as_chunks().0) {
+        *to = (u32::from_ne_bytes(from) | ALPHA).to_ne_bytes();
+    }
+    into
 }
 
 fn draw(
     job: &RenderJob,
     progress: &mpsc::SyncSender<Progress>,
+    used_buffers: &mpsc::Receiver<Vec<u8>>,
     report: &mut Report,
 ) -> Result<(), Fault> {
     let stuck = progress.clone();
@@ -80,7 +81,9 @@ fn draw(
         progress.send(frame).map_err(|_| EngineError::Failed("nobody takes the frames".into()))
     };
     let deliver = |(index, capture): (u64, Capture)| {
-        send(Progress::Frame(index, capture.size, Some(gpu.read(&capture, opaque)?)))
+        let rgba =
+            gpu.read(&capture, |rgba| opaque(rgba, used_buffers.try_recv().unwrap_or_default()))?;
+        send(Progress::Frame(index, capture.size, Some(rgba)))
     };
     // Each frame is read while the next one is drawn.
     let mut drawing = None;
@@ -110,10 +113,11 @@ pub fn render(
     job: RenderJob,
     mut on_frame: impl FnMut(Frame) -> std::io::Result<()>,
 ) -> Result<Report, RenderError> {
+    let (give_back, used_buffers) = mpsc::channel();
     let (progress, received) = mpsc::sync_channel(2);
     std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
         let mut report = Report::default();
-        let outcome = match draw(&job, &progress, &mut report) {
+        let outcome = match draw(&job, &progress, &used_buffers, &mut report) {
             Ok(()) => Ok(report),
             Err(Fault::Sketch(problem)) => Ok(Report { errors: vec![*problem], ..report }),
             Err(Fault::Engine(error)) => Err(error),
@@ -124,7 +128,9 @@ pub fn render(
     for step in received {
         match step {
             Progress::Frame(index, size, rgba) => {
-                on_frame(Frame { index, size, rgba: rgba.as_deref() })?
+                on_frame(Frame { index, size, rgba: rgba.as_deref() })?;
+                // The drawing thread may have finished.
+                let _ = rgba.map(|rgba| give_back.send(rgba));
             }
             Progress::Done(outcome) => return Ok(outcome?),
         }

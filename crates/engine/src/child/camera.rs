@@ -7,6 +7,7 @@ use crate::gpu::{Capture, Gpu};
 use crate::picture::{self, Shot};
 use crate::{EngineError, Look, Picture};
 
+pub const FRAME: Duration = Duration::from_micros(16_667);
 /// Motion is measured against a frame about this old, once there is one.
 const MOTION_SPAN: Duration = Duration::from_millis(500);
 /// Two equal frames closer than this prove nothing, since slow motion is lost in 8 bits.
@@ -16,6 +17,8 @@ const STILL_SPAN: Duration = Duration::from_millis(150);
 #[derive(Clone)]
 pub struct Exposure {
     pub capture: Rc<Capture>,
+    /// Taken with the first frame after a change, when there is no earlier one to compare with.
+    pub miniature: Option<Rc<Capture>>,
     /// Hydra's `time`.
     pub time: f64,
     pub at: Instant,
@@ -62,6 +65,31 @@ impl Shoot {
         Self { call, look, due: Instant::now(), moves_in_steps, first: None, shots: Vec::new() }
     }
 
+    /// Where frames are slow, a miniature may show motion for far less than a second frame costs.
+    pub fn wants_miniature(&self) -> bool {
+        let is_slow = |first: &Exposure| first.miniature.is_some() && first.at.elapsed() >= FRAME;
+        self.look.frames == 1 && self.first.as_ref().is_some_and(is_slow)
+    }
+
+    /// Returns the picture if `later` shows motion. Only whole frames can show that there is none.
+    pub fn add_miniature(
+        &mut self,
+        gpu: &Gpu,
+        later: &Capture,
+        at: Instant,
+    ) -> Result<Option<Picture>, EngineError> {
+        let Some(first) = &mut self.first else { return Ok(None) };
+        let Some(earlier) = first.miniature.take() else { return Ok(None) };
+        let shot = |capture: &Capture, taken: Duration| {
+            gpu.read(capture, |rgba| {
+                Shot::new(&self.look, capture.size, rgba, 0.0, taken.as_secs_f64())
+            })
+        };
+        let pair = [shot(&earlier, Duration::ZERO)?, shot(later, at - first.at)?];
+        let moves = self.moves_in_steps || pair[0].difference(&pair[1]) > 0.0;
+        Ok(moves.then(|| picture::compose(&self.shots, &pair, self.moves_in_steps)))
+    }
+
     /// Returns the picture once this frame completes it.
     pub fn add(&mut self, gpu: &Gpu, exposure: &Exposure) -> Result<Option<Picture>, EngineError> {
         let first = self.first.get_or_insert_with(|| exposure.clone());
@@ -88,9 +116,9 @@ impl Shoot {
             }
             is_settled
         } else {
-            self.due = first.at + Duration::from_millis(16);
+            self.due = first.at + FRAME;
             false
         };
-        Ok(is_complete.then(|| picture::compose(&self.look, &self.shots, self.moves_in_steps)))
+        Ok(is_complete.then(|| picture::compose_look(&self.look, &self.shots, self.moves_in_steps)))
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use super::camera::{Exposure, Recent, Shoot};
+use super::camera::{Exposure, FRAME, Recent, Shoot};
 use super::player::Player;
 use super::{Calls, reply};
 use crate::gpu::{Gpu, STALL};
@@ -13,7 +13,6 @@ use crate::protocol::{Answer, Call};
 use crate::script::Workshop;
 use crate::{EngineError, Look, Status};
 
-const FRAME: Duration = Duration::from_micros(16_667);
 /// How long the engine draws after a call.
 const AWAKE: Duration = Duration::from_secs(10);
 /// How often to see whether a frame, or a change's load, has finished.
@@ -80,11 +79,14 @@ impl Live<'_> {
         let unchanged = self.recent.latest.as_ref().filter(|latest| {
             (latest.capture.content, latest.capture.size) == (content.id, content.size)
         });
+        let miniature = content.miniature().filter(|_| settle);
         let capture = match unchanged {
             Some(latest) => Rc::clone(&latest.capture),
             None => Rc::new(self.gpu.capture(&content)?),
         };
-        Ok(Some(Exposure { capture, time, at: self.clock }))
+        let miniature =
+            miniature.map(|content| self.gpu.capture(&content).map(Rc::new)).transpose()?;
+        Ok(Some(Exposure { capture, miniature, time, at: self.clock }))
     }
 
     fn start_frame(&mut self) -> Result<(), EngineError> {
@@ -97,7 +99,7 @@ impl Live<'_> {
         self.in_flight = self.expose(None, is_first)?;
         if is_first {
             // While the GPU is busy.
-            self.player.session.collect_garbage();
+            self.player.tidy()?;
         }
         Ok(())
     }
@@ -134,13 +136,24 @@ impl Live<'_> {
 
     /// Answers the look if these frames complete it, and otherwise keeps it waiting.
     fn feed(&mut self, mut shoot: Shoot, frames: &[Exposure]) -> Result<(), EngineError> {
+        let mut picture = None;
         for frame in frames {
-            if let Some(picture) = shoot.add(self.gpu, frame)? {
-                reply(shoot.call, Ok(Answer::Picture(picture)));
-                return Ok(());
+            if picture.is_none() {
+                picture = shoot.add(self.gpu, frame)?;
             }
         }
-        self.shoots.push(shoot);
+        if picture.is_none() && !frames.is_empty() && shoot.wants_miniature() {
+            self.advance(Some(true))?;
+            let content = self.player.guard(|player| player.session.picture(shoot.look.output))?;
+            if let Some(miniature) = content.and_then(|content| content.miniature()) {
+                picture =
+                    shoot.add_miniature(self.gpu, &self.gpu.capture(&miniature)?, self.clock)?;
+            }
+        }
+        match picture {
+            Some(picture) => reply(shoot.call, Ok(Answer::Picture(picture))),
+            None => self.shoots.push(shoot),
+        }
         Ok(())
     }
 

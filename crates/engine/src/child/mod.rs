@@ -56,13 +56,8 @@ fn serve(Launch { role, folders }: Launch, calls: &Calls) -> Result<(), EngineEr
 
 /// Call first in `main`. If this process was started as an engine child, this is all that it does.
 pub fn run_if_child() -> Option<ExitCode> {
-    let has_desktop =
-        ["XDG_RUNTIME_DIR", "DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-    if cfg!(target_os = "linux") && !has_desktop {
-        // Mesa's layer that asks the desktop which GPU to use would only print errors.
-        // SAFETY: `main` has started no other thread yet.
-        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
-    }
+    // SAFETY: `main` has started no other thread yet.
+    unsafe { crate::gpu::configure_mesa() };
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next()? != CHILD_ARGUMENT {
         return None;

@@ -20,6 +20,9 @@ struct Change {
 pub struct Player {
     workshop: Rc<Workshop>,
     pub session: Session,
+    /// A clean session for the next replacement, and the one that was last replaced.
+    spare: Option<Session>,
+    retired: Option<Session>,
     program: Vec<Block>,
     change: Option<Change>,
     /// The session was stopped midway or holds half a change, so it must not run again.
@@ -36,12 +39,27 @@ impl Player {
         Ok(Self {
             workshop: Rc::clone(workshop),
             session,
+            spare: None,
+            retired: None,
             program: Vec::new(),
             change: None,
             broken: false,
             time: 0.0,
             revision: 0,
         })
+    }
+
+    fn clean_session(&mut self) -> Result<Session, EngineError> {
+        self.spare.take().map_or_else(|| Session::new(&self.workshop, false), Ok)
+    }
+
+    /// The work that a change leaves, which can wait until its first frame is on its way.
+    pub fn tidy(&mut self) -> Result<(), EngineError> {
+        if self.retired.take().is_none() {
+            self.session.collect_garbage();
+        }
+        self.spare = Some(self.clean_session()?);
+        Ok(())
     }
 
     pub fn is_changing(&self) -> bool {
@@ -72,11 +90,7 @@ impl Player {
         self.time = time.unwrap_or(self.time);
         let is_untouched = self.revision == 0 && !self.broken;
         let starts_clean = restores || transition == Transition::Replace;
-        let aside = if starts_clean && !is_untouched {
-            Some(Session::new(&self.workshop, false)?)
-        } else {
-            None
-        };
+        let aside = if starts_clean && !is_untouched { Some(self.clean_session()?) } else { None };
         let fade = if let Transition::Fade { seconds } = transition { seconds } else { 0.0 };
         let session = aside.as_ref().unwrap_or(&self.session);
         let begun = if starts_clean { session.set_time(self.time) } else { Ok(()) }
@@ -132,7 +146,7 @@ impl Player {
             reply(call, Ok(Answer::Report(report)));
         }
         if let Some(session) = change.aside {
-            self.session = session;
+            self.retired = Some(std::mem::replace(&mut self.session, session));
         }
         self.program = change.program;
         self.broken = false;

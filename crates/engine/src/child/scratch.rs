@@ -82,7 +82,7 @@ fn photograph(
         let taken = f64::from(index) * gap / 1000.0;
         shots.push(gpu.read(&capture, |rgba| Shot::new(look, capture.size, rgba, time, taken))?);
     }
-    Ok(picture::compose(look, &shots, motion.moves_in_steps))
+    Ok(picture::compose_look(look, &shots, motion.moves_in_steps))
 }
 
 fn preview(

@@ -40,6 +40,16 @@ enum Loops {
     OnTrial,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// It holds GLSL of a user's, so glslang gives WebGL's verdict first.
+    User,
+    /// Only hydra-synth's own functions. It goes to glslang only if naga objects.
+    Stock,
+    /// The same, never to be drawn. The functions are known to be good, so only `main` is compiled.
+    StockForVerdict,
+}
+
 pub struct Translation {
     pub module: naga::Module,
     pub interface: Interface,
@@ -71,7 +81,7 @@ pub fn parse(source: &str, stage: naga::ShaderStage) -> Result<naga::Module, Str
     Ok(module)
 }
 
-fn convert(source: &str) -> Result<Translation, String> {
+fn convert(source: &str, origin: Origin) -> Result<Translation, String> {
     let tokens = tokens::tokenize(source);
     let mut items = outline::items(&tokens);
     let used = outline::prune(&mut items);
@@ -83,6 +93,9 @@ fn convert(source: &str) -> Result<Translation, String> {
         ));
     }
     let is_heavy = cost.executed > HEAVY_TOKENS;
+    if origin == Origin::StockForVerdict && !is_heavy {
+        items.iter_mut().for_each(outline::Item::reduce_to_prototype);
+    }
     let build = |loops| {
         let (text, interface) = rewrite::rewrite(&items, &used, loops)?;
         if interface.samplers.len() > MAX_SAMPLERS {
@@ -105,20 +118,19 @@ fn convert(source: &str) -> Result<Translation, String> {
     Ok(Translation { module, interface, heavy })
 }
 
-/// The error is a compiler log. A `stock` shader holds no GLSL of a user's, so it goes to glslang
-/// only if naga objects.
-pub fn translate(source: &str, stock: bool) -> Result<Translation, String> {
+/// The error is a compiler log.
+pub fn translate(source: &str, origin: Origin) -> Result<Translation, String> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(format!(
             "the shader is {} bytes long; the limit is {MAX_SOURCE_BYTES}",
             source.len()
         ));
     }
-    if stock
+    if origin != Origin::User
         && !source.contains('#')
-        && let Ok(translation) = convert(source)
+        && let Ok(translation) = convert(source, origin)
     {
         return Ok(translation);
     }
-    convert(&webgl::check(source)?)
+    convert(&webgl::check(source)?, Origin::User)
 }

@@ -10,6 +10,16 @@ pub struct Item<'a> {
     pub function: Option<&'a str>,
 }
 
+impl Item<'_> {
+    /// Cuts the body off any function but `main`.
+    pub fn reduce_to_prototype(&mut self) {
+        let body = self.tokens.iter().position(|token| token.text == "{");
+        if let Some(body) = body.filter(|_| self.function.is_some_and(|name| name != "main")) {
+            self.tokens = &self.tokens[..body];
+        }
+    }
+}
+
 pub fn items<'a>(mut tokens: &'a [Token<'a>]) -> Vec<Item<'a>> {
     let mut items = Vec::new();
     while !tokens.is_empty() {

@@ -127,6 +127,10 @@ fn push_item(out: &mut String, tokens: &[Token], global_samplers: &[String], loo
         }
         previous = word;
     }
+    // naga wants every function defined, so a bare prototype gets an empty body.
+    if previous == ")" {
+        let _ = write!(out, " {{ return {}(0); }}", tokens[0].text);
+    }
     out.push('\n');
 }
 

@@ -14,13 +14,13 @@ fn looping(header: &str) -> Translation {
     let function = format!(
         "vec4 spin() {{ float sum = 0.; for ({header}) {{ sum += time; }} return vec4(sum); }}"
     );
-    translate(&shader(&function, "spin()"), false).unwrap()
+    translate(&shader(&function, "spin()"), Origin::User).unwrap()
 }
 
 #[test]
 fn binds_only_what_main_reaches() {
     let source = shader("vec4 unused() { return texture2D(tex0, uv) * unread; }", "vec4(time)");
-    let interface = translate(&source, true).ok().unwrap().interface;
+    let interface = translate(&source, Origin::Stock).ok().unwrap().interface;
     assert_eq!(interface.uniforms, [Uniform { name: "time".into(), is_integer: false }]);
     assert!(interface.samplers.is_empty());
 }
@@ -36,7 +36,7 @@ fn takes_what_webgl_takes() {
         "float round(float x) { return floor(x + .5); } vec4 f() { highp float x = round(time); return vec4(x); }",
         "vec4 f() { float a[2]; for (int i = 0; i < 2; i++) a[i] = time; return vec4(a[1]); }",
     ] {
-        assert_eq!(translate(&shader(functions, "f()"), false).err(), None, "{functions}");
+        assert_eq!(translate(&shader(functions, "f()"), Origin::User).err(), None, "{functions}");
     }
 }
 
@@ -48,7 +48,7 @@ fn refuses_what_webgl_refuses() {
         ("vec4 f() { for (;;) {} return vec4(0); }", "inductive"),
         ("vec4 f() { return f(); }", "ecursion"),
     ] {
-        let log = translate(&shader(functions, "f()"), false).err().unwrap();
+        let log = translate(&shader(functions, "f()"), Origin::User).err().unwrap();
         assert!(log.contains(expected), "{functions}: {log}");
     }
 }
@@ -75,7 +75,7 @@ fn refuses_calls_that_multiply() {
     let doublings: String =
         (1..40).map(|n| format!("float f{n}() {{ return f{0}() + f{0}(); }}", n - 1)).collect();
     let source = shader(&format!("float f0() {{ return time; }} {doublings}"), "vec4(f39())");
-    assert!(translate(&source, false).err().unwrap().contains("tokens long"));
+    assert!(translate(&source, Origin::User).err().unwrap().contains("tokens long"));
 }
 
 fn fragments() -> impl Strategy<Value = String> {
@@ -116,7 +116,7 @@ proptest! {
 
     #[test]
     fn nonsense_is_refused_with_a_log(source in fragments()) {
-        let log = translate(&format!("{source}\n*/ @"), true).err();
+        let log = translate(&format!("{source}\n*/ @"), Origin::Stock).err();
         prop_assert!(log.is_some_and(|log| !log.is_empty()));
     }
 }

@@ -44,6 +44,28 @@ pub struct Gpu {
     submitted: RefCell<Option<wgpu::SubmissionIndex>>,
 }
 
+/// Mesa takes its settings from the environment. The user's own win.
+///
+/// # Safety
+/// No other thread may be running.
+pub unsafe fn configure_mesa() {
+    let is_set = |name: &str| std::env::var_os(name).is_some();
+    let has_desktop = is_set("XDG_RUNTIME_DIR") || is_set("DISPLAY");
+    let settings = [
+        // The software driver would compile the vertex shader anew for each pipeline, to run it
+        // on three vertices.
+        ("DRAW_USE_LLVM", "0", true),
+        // The layer that asks the desktop which GPU to use would only print errors.
+        ("NODEVICE_SELECT", "1", !has_desktop),
+    ];
+    for (name, value, is_wanted) in settings {
+        if cfg!(target_os = "linux") && is_wanted && !is_set(name) {
+            // SAFETY: the caller has no other thread.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
+}
+
 fn choose_adapter() -> Result<wgpu::Adapter, EngineError> {
     let request = |backends| {
         let defaults = wgpu::InstanceDescriptor::new_without_display_handle();

@@ -78,6 +78,8 @@ impl Gpu {
             bind_group_layouts: &[Some(&layout)],
             ..Default::default()
         };
+        // Mesa's software driver compiles a shader twice unless it blends. This blend changes nothing.
+        let blend = self.adapter.software.then_some(wgpu::BlendState::REPLACE);
         let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
             layout: Some(&device.create_pipeline_layout(&layouts)),
@@ -91,7 +93,7 @@ impl Gpu {
                 module: &create_module(device, module.clone()),
                 entry_point: None,
                 compilation_options: Default::default(),
-                targets: &[Some(FORMAT.into())],
+                targets: &[Some(wgpu::ColorTargetState { blend, ..FORMAT.into() })],
             }),
             primitive: Default::default(),
             depth_stencil: None,

@@ -7,7 +7,7 @@ use super::{Gpu, Spares};
 use crate::content::Content;
 use crate::{EngineError, Size};
 
-const MAX_SPARE_BUFFERS: usize = 3;
+const MAX_SPARE_BUFFERS: usize = 5;
 
 /// A content's pixels, on their way to memory that the CPU can read.
 pub struct Capture {
@@ -23,10 +23,10 @@ pub struct Capture {
 impl Drop for Capture {
     fn drop(&mut self) {
         let mut spares = self.spares.borrow_mut();
-        spares.retain(|spare| spare.size() == self.buffer.size());
-        if self.mapped.get() == Some(&true) && spares.len() < MAX_SPARE_BUFFERS {
+        if self.mapped.get() == Some(&true) {
             self.buffer.unmap();
-            spares.push(self.buffer.clone());
+            spares.insert(0, self.buffer.clone());
+            spares.truncate(MAX_SPARE_BUFFERS);
         }
     }
 }
@@ -43,7 +43,8 @@ impl Gpu {
     ) -> Result<Capture, EngineError> {
         let size = content.size;
         let bytes = u64::from(row_bytes(size)) * u64::from(size.height);
-        let spare = self.spare_buffers.borrow_mut().pop().filter(|spare| spare.size() == bytes);
+        let spare =
+            self.spare_buffers.borrow_mut().extract_if(.., |spare| spare.size() == bytes).next();
         let buffer = spare.unwrap_or_else(|| {
             let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
             self.device.create_buffer(&wgpu::BufferDescriptor {

@@ -26,22 +26,15 @@ impl Gpu {
         let translation = &pass.shader.translation;
         let Some(heavy) = &translation.heavy else { return Ok(None) };
         let pipeline = self.pipeline(&heavy.trial, &translation.interface, pass.turned);
-        let resolution =
-            translation.interface.uniforms.iter().position(|uniform| uniform.name == "resolution");
-        let mut pass = pass.clone();
 
         // The first size comes twice, because the first draw includes compiling.
         let sides = std::iter::once(FIRST_SIDE)
             .chain(std::iter::successors(Some(FIRST_SIDE), |side| Some(side * 2)));
         for (attempt, side) in sides.enumerate() {
             let size = Size { width: side.min(full.width), height: side.min(full.height) };
-            if let Some(slot) = resolution {
-                pass.uniforms[slot * 4] = (size.width as f32).to_bits();
-                pass.uniforms[slot * 4 + 1] = (size.height as f32).to_bits();
-            }
             let started = Instant::now();
             let mut encoder = self.device.create_command_encoder(&Default::default());
-            let canvas = self.run_pass(&mut encoder, size, &pass, &pipeline);
+            let canvas = self.run_pass(&mut encoder, size, &pass.resized(size), &pipeline);
             let capture = self.copy_out(encoder, &Content::new(size, State::Drawn(canvas)))?;
             if self.read(&capture, |rgba| rgba.chunks_exact(4).any(|pixel| pixel[3] > 0))? {
                 return Ok(Some(Overload::EndlessLoop));

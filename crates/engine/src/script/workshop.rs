@@ -1,6 +1,6 @@
 //! What all the sessions of one process share.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::rc::{Rc, Weak};
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::budget::Watchdog;
 use crate::content::{Content, Shader, State};
+use crate::glsl::Origin;
 use crate::gpu::{Gpu, Opened};
 use crate::loads::Loader;
 use crate::{EngineError, Folders, Problem, glsl};
@@ -28,6 +29,7 @@ pub struct Workshop {
     shaders: RefCell<lru::LruCache<String, Rc<Shader>>>,
     /// The passes of the last few frames, newest last.
     undrawn: RefCell<VecDeque<Vec<Weak<Content>>>>,
+    draws: Cell<bool>,
     opening: RefCell<Option<Opening>>,
     gpu: OnceCell<Result<Gpu, EngineError>>,
 }
@@ -40,13 +42,16 @@ impl Workshop {
             bytecode: OnceCell::new(),
             shaders: RefCell::new(lru::LruCache::new(CACHED_SHADERS)),
             undrawn: RefCell::new(VecDeque::from([Vec::new()])),
+            draws: Cell::new(false),
             opening: RefCell::new(None),
             gpu: OnceCell::new(),
         })
     }
 
-    /// Starts opening the GPU now. Otherwise that waits until it is needed, which in most dry runs is never.
+    /// Call before any session that is not a dry run. It starts opening the GPU, which most dry
+    /// runs never need.
     pub fn expect_to_draw(&self) {
+        self.draws.set(true);
         self.opening.replace(Some(Box::new(Opened::in_background())));
     }
 
@@ -66,8 +71,13 @@ impl Workshop {
         if let Some(shader) = shaders.get(&source) {
             return Ok(Rc::clone(shader));
         }
+        let origin = match (stock, self.draws.get()) {
+            (false, _) => Origin::User,
+            (true, true) => Origin::Stock,
+            (true, false) => Origin::StockForVerdict,
+        };
         let shader =
-            Rc::new(Shader::new(self.watchdog.in_host(|| glsl::translate(&source, stock))?));
+            Rc::new(Shader::new(self.watchdog.in_host(|| glsl::translate(&source, origin))?));
         shaders.put(source, Rc::clone(&shader));
         Ok(shader)
     }

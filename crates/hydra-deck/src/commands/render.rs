@@ -1,6 +1,7 @@
 //! `render`: a sketch to a file.
 
 use std::{
+    fs::File,
     io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -100,10 +101,23 @@ impl Options {
     }
 }
 
+enum Destination {
+    File(Replacement),
+    Stdout(File),
+}
+
+/// Rust's own stdout would search every frame for line ends.
+fn unbuffered_stdout() -> io::Result<File> {
+    #[cfg(unix)]
+    let stdout = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let stdout = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    stdout.map(File::from)
+}
+
 /// Where the frames go.
 struct Sink {
-    /// `None` is stdout.
-    file: Option<Replacement>,
+    to: Destination,
     is_png: bool,
     /// Of the frames written so far.
     size: Option<Size>,
@@ -115,7 +129,11 @@ impl Sink {
             if io::stdout().is_terminal() {
                 bail!("raw frames would flood the terminal; pipe them to a program or a file");
             }
-            return Ok(Self { file: None, is_png: false, size: None });
+            return Ok(Self {
+                to: Destination::Stdout(unbuffered_stdout()?),
+                is_png: false,
+                size: None,
+            });
         }
         let extension = output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if extension != "png" && extension != "rgba" {
@@ -127,7 +145,7 @@ impl Sink {
         }
         let file = Replacement::begin(output)?;
         remove_when_interrupted(file.draft_path().into());
-        Ok(Self { file: Some(file), is_png: extension == "png", size: None })
+        Ok(Self { to: Destination::File(file), is_png: extension == "png", size: None })
     }
 
     fn take(&mut self, frame: &Frame) -> io::Result<()> {
@@ -136,15 +154,20 @@ impl Sink {
             let fault = "the sketch changed its size midway, which raw frames cannot; pass --size";
             return Err(io::Error::other(fault));
         }
-        match &mut self.file {
-            Some(file) if self.is_png => file.write(&engine::encode_png(frame.size, rgba)),
-            Some(file) => file.write(rgba),
-            None => io::stdout().write_all(rgba),
+        match &mut self.to {
+            Destination::File(file) if self.is_png => {
+                file.write(&engine::encode_png(frame.size, rgba))
+            }
+            Destination::File(file) => file.write(rgba),
+            Destination::Stdout(stdout) => stdout.write_all(rgba),
         }
     }
 
     fn finish(self) -> io::Result<()> {
-        self.file.map_or_else(|| io::stdout().flush(), Replacement::finish)
+        match self.to {
+            Destination::File(file) => file.finish(),
+            Destination::Stdout(_) => Ok(()),
+        }
     }
 }
 
