@@ -1,4 +1,4 @@
-// The peer: stock hydra-synth in Chromium. It draws only when asked, and has no dry run before a write.
+// The peer: stock hydra-synth in Chromium. Unlike the deck, it draws only when asked.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
@@ -13,14 +13,18 @@ import { childrenOf, megabytes, withDescendants } from "../tests/support/memory.
 import { median, timed } from "./measure.ts";
 import * as side from "./side.ts";
 
-/** As `hydra_sketch`, the code replaces the piece. Blanking the outputs compiles nothing. */
+/** As `hydra_sketch`, the code is checked and replaces the piece. Blanking the outputs compiles nothing. */
 function play(page: Page, code: string): Promise<string> {
   const blank =
     "for (const o of hydraSynth.o) o.draw = () => {}; render(o0); a = hydraSynth.synth.a; speed = 1; update = () => {};";
-  return page.evaluate(([code, width]) => stock.run(code).then(() => stock.png(width)), [
-    blank + code,
-    side.LOOK_WIDTH,
-  ] as const);
+  return page.evaluate(
+    async ([blank, code, width]) => {
+      await stock.dryRun(code, 0);
+      await stock.run(blank + code);
+      return stock.png(width);
+    },
+    [blank, code, side.LOOK_WIDTH] as const,
+  );
 }
 
 async function withNewPage<Result>(work: (page: Page) => Promise<Result>): Promise<Result> {
@@ -54,12 +58,12 @@ async function timeCalls(page: Page, sketches: Sketch[], samples: side.Samples):
 
 /** Timed inside the page, and without waiting for the frames to be drawn. */
 async function timeDryRuns(page: Page, sketches: Sketch[], samples: side.Samples): Promise<void> {
-  await page.evaluate((code) => stock.dryRun(code).then(stock.finishDryRun), side.WARM_UP);
+  await page.evaluate((code) => stock.dryRun(code, 3).then(stock.finishDryRun), side.WARM_UP);
   for (const { code } of sketches) {
     await sleep(side.PAUSE_MS);
     const milliseconds = await page.evaluate(async (code) => {
       const started = performance.now();
-      await stock.dryRun(code);
+      await stock.dryRun(code, 3);
       const milliseconds = performance.now() - started;
       stock.finishDryRun();
       return milliseconds;

@@ -40,7 +40,7 @@ async function compareAll(t: TestContext, sketches: Sketch[]): Promise<void> {
   }
   t.diagnostic(`${sketches.length} sketches, ${flat} flat, worst mean error ${worst.toFixed(3)}`);
   assert.deepEqual(failures, [], "the pictures are in target/parity");
-  assert.ok(flat <= sketches.length / 3, "flat pictures would agree whatever the engine did");
+  assert.ok(flat <= sketches.length / 10, "flat pictures would agree whatever the engine did");
 }
 
 const named = (sketches: Record<string, string>): Sketch[] =>

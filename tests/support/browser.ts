@@ -19,7 +19,7 @@ export interface StockPage {
   pixels(): string;
   timeFrames(frames: number): number;
   png(width: number): Promise<string>;
-  dryRun(code: string): Promise<string[]>;
+  dryRun(code: string, frames: number): Promise<string[]>;
   /** Waits until the driver has drawn what the dry run asked for. */
   finishDryRun(): void;
 }

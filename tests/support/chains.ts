@@ -65,7 +65,7 @@ export function randomSketch(transforms: Transform[], seed: number): Sketch {
     return parts.map((part) => call(part, texture(), number)).join(".");
   };
   const chains = outputs.map(
-    (output) => `${chain(1 + Math.floor(random() * 6), 0)}.out(${output})`,
+    (output) => `${chain(1 + Math.floor(random() * 6), 0)}.diff(${BASE}).out(${output})`,
   );
   return {
     name: `seed ${seed}`,

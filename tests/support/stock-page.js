@@ -77,8 +77,8 @@
     finishDryRun: () =>
       void validator.regl._gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4)),
 
-    /** The code in a second, small Hydra: each shader compiled for its log, and three frames. */
-    async dryRun(code) {
+    /** The code in a second, small Hydra: each shader compiled for its log, then some frames. */
+    async dryRun(code, frames) {
       validator ??= newHydra({ width: 32, height: 32 }, { autoLoop: false, makeGlobal: false });
       const logs = [];
       const { a } = validator.synth;
@@ -92,7 +92,7 @@
       await new Function("synth", `with (synth) return (async()=>{\n${code}\n})()`)(
         validator.synth,
       );
-      for (let frame = 0; frame < 3; frame++) validator.tick(FRAME_MS);
+      for (let frame = 0; frame < frames; frame++) validator.tick(FRAME_MS);
       // A sketch may take the name for itself.
       validator.synth.a = a;
       return logs;

@@ -116,6 +116,17 @@ function classify(error: Error, site: string): Finding {
     const call = badCall(site);
     if (call) return call;
   }
+  const unreadable = /cannot read property '(\w+)' of undefined/.exec(error.message)?.[1] ?? "";
+  if (unreadable === "out" || Object.hasOwn(hydra.generator.glslTransforms, unreadable)) {
+    const hint =
+      "Nothing can follow .out(), which ends a chain. A function that builds one must return it.";
+    return {
+      kind: "exception",
+      message: `there is no chain before .${unreadable}`,
+      hint,
+      word: unreadable,
+    };
+  }
   if (error instanceof SyntaxError)
     return { kind: "syntax", message: `SyntaxError: ${error.message}` };
   if (/stack (overflow|size)/.test(error.message)) {

@@ -43,22 +43,25 @@ async function during<Loaded>(run: Run, load: Promise<Loaded>): Promise<Loaded> 
   }
 }
 
-/** What each script claimed when it first ran. */
+/** What each script claimed when it first ran, by its text. */
 const scriptClaims = new Map<string, Run["claims"]>();
+
+/** A script has failed over a name that another one declared, which only a clean Hydra forgets. */
+export let hasNameClash = false;
 
 function runScript(run: Run, target: string, code: string): void {
   const before = new Map(run.claims);
   try {
     surface.evaluate(code, target);
-    scriptClaims.set(
-      target,
-      new Map([...run.claims].filter(([key, apply]) => before.get(key) !== apply)),
-    );
+    const claims = [...run.claims].filter(([key, apply]) => before.get(key) !== apply);
+    scriptClaims.set(code, new Map(claims));
   } catch (thrown) {
-    // A script with a top-level const cannot run twice, here or in a browser.
-    const earlier = scriptClaims.get(target);
-    if (!earlier || !(thrown instanceof SyntaxError) || !/redecl/.test(thrown.message))
+    if (!(thrown instanceof SyntaxError) || !/redecl|already been/.test(thrown.message))
       throw thrown;
+    // A script with a top-level const cannot run twice, here or in a browser.
+    const earlier = scriptClaims.get(code);
+    hasNameClash ||= !earlier;
+    if (!earlier) throw thrown;
     for (const [key, apply] of earlier) claim(key, apply);
   }
 }

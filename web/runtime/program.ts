@@ -2,7 +2,7 @@
 import { explain, failLater } from "./exceptions.ts";
 import { Schedule } from "./fades.ts";
 import { isOutdated, probeDefinitions } from "./functions.ts";
-import { setAskServers } from "./loads.ts";
+import { hasNameClash, setAskServers } from "./loads.ts";
 import { fadeWith, setChanging, watchForUnsentChains } from "./outputs.ts";
 import { fail, found } from "./problems.ts";
 import { claimed, enforce, enter, owner, Run, runs, setDefault, type Block } from "./runs.ts";
@@ -16,8 +16,8 @@ export interface Change {
   dryRun: boolean;
 }
 
-/** Why a change is not finished: it has more to do, or waits for a load or a timer. */
-export type Pause = "more" | "load" | "timer";
+/** A change has more to do, waits for a load or a timer, or must start again in a clean Hydra. */
+export type Pause = "more" | "load" | "timer" | "unclean";
 
 /** How long a block that sleeps before it draws holds up the change. */
 const PATIENCE_MS = 2000;
@@ -25,6 +25,7 @@ const PATIENCE_MS = 2000;
 /** These claims stay in force until the new blocks have run, so that nothing flashes. */
 const VISIBLE = /^(output|view|size|source):/;
 
+let isClean = true;
 let stockGlobals: [string, unknown][] = [];
 
 /** Call once Hydra's globals are in place. */
@@ -148,6 +149,8 @@ export function* apply(change: Change): Generator<Pause> {
   const outdated = [...runs.values()].filter(isOutdated).map((run) => run.block);
   yield* runInOrder(outdated, change, released);
   watchForUnsentChains(false);
+  if (hasNameClash && !isClean) yield "unclean";
+  isClean = false;
 
   for (const key of released) enforce(key);
   setChanging(false);

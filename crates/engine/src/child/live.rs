@@ -56,21 +56,24 @@ impl Live<'_> {
         self.seen == Some(self.player.revision)
     }
 
+    /// Ticks until the present moment has reached the picture, through the outputs that it reads.
+    fn tick_until_shown(&mut self, output: Option<u8>) -> Result<(), EngineError> {
+        self.advance(Some(true))?;
+        let motion = self.player.guard(|player| player.session.motion(output))?;
+        (0..motion.map_or(0, |motion| motion.lag))
+            .try_for_each(|_| self.player.advance(0.0, Some(true)))
+    }
+
     /// Ticks, and starts drawing the frame. With `settle`, first until changes have reached it.
     fn expose(
         &mut self,
         output: Option<u8>,
         settle: bool,
     ) -> Result<Option<Exposure>, EngineError> {
-        let lag = if settle {
-            self.player
-                .guard(|player| player.session.motion(output))?
-                .map_or(0, |motion| motion.lag)
+        if settle {
+            self.tick_until_shown(output)?
         } else {
-            0
-        };
-        for _ in 0..=lag {
-            self.advance(Some(settle))?;
+            self.advance(Some(false))?
         }
         let frame = self
             .player
@@ -143,7 +146,7 @@ impl Live<'_> {
             }
         }
         if picture.is_none() && !frames.is_empty() && shoot.wants_miniature() {
-            self.advance(Some(true))?;
+            self.tick_until_shown(shoot.look.output)?;
             let content = self.player.guard(|player| player.session.picture(shoot.look.output))?;
             if let Some(miniature) = content.and_then(|content| content.miniature()) {
                 picture =
@@ -257,7 +260,12 @@ impl Live<'_> {
         }
         self.finish_frame()?;
         self.shoot_outputs()?;
-        if self.in_flight.is_none() && self.is_awake() && self.frame_due() <= Instant::now() {
+        // A change waits only for the first frame of the last one, so a burst skips compiling.
+        let is_due = match self.in_flight {
+            Some(_) => !self.is_current() && self.recent.latest.is_some(),
+            None => !self.is_current() || self.frame_due() <= Instant::now(),
+        };
+        if self.is_awake() && is_due {
             self.start_frame()?;
         }
         Ok(())

@@ -109,12 +109,16 @@ impl Player {
 
     fn carry_on(&mut self, change: Change) -> Result<(), EngineError> {
         let session = change.aside.as_ref().unwrap_or(&self.session);
-        match session
-            .resume()
-            .and_then(|progress| (progress == Progress::Done).then(|| session.report()).transpose())
-        {
-            Ok(Some(report)) => self.finish(change, report),
-            Ok(None) => {
+        match session.resume() {
+            Ok(Progress::Done) => match session.report() {
+                Ok(report) => self.finish(change, report),
+                Err(fault) => self.abandon(change, fault),
+            },
+            Ok(Progress::NeedsCleanSession) => {
+                self.broken = true;
+                self.play(change.call, change.program, Transition::Replace, None)
+            }
+            Ok(Progress::WaitingForLoad | Progress::WaitingForTimer) => {
                 self.change = Some(change);
                 Ok(())
             }

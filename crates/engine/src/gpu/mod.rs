@@ -6,7 +6,7 @@ mod readback;
 mod trial;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -27,6 +27,9 @@ const CANVAS_SAMPLES: u32 = 4;
 /// Work that takes longer than this has hung the device.
 pub const STALL: Duration = Duration::from_secs(20);
 
+/// Beyond these, submitting waits, so that work never piles up.
+const MAX_UNFINISHED_SUBMISSIONS: usize = 3;
+
 /// Textures or buffers that are free to be used again.
 type Spares<T> = Rc<RefCell<Vec<T>>>;
 
@@ -40,8 +43,7 @@ pub struct Gpu {
     multisampled: RefCell<Option<wgpu::TextureView>>,
     spare_textures: Spares<(wgpu::Texture, wgpu::TextureView)>,
     spare_buffers: Spares<wgpu::Buffer>,
-    /// The last submission, which the next one waits for, so that work never piles up.
-    submitted: RefCell<Option<wgpu::SubmissionIndex>>,
+    submitted: RefCell<VecDeque<wgpu::SubmissionIndex>>,
 }
 
 /// Mesa takes its settings from the environment. The user's own win.
@@ -105,7 +107,7 @@ impl Gpu {
             blank: draw::new_texture(&device, crate::Size { width: 1, height: 1 }, 1).1,
             spare_textures: Spares::default(),
             spare_buffers: Spares::default(),
-            submitted: RefCell::new(None),
+            submitted: RefCell::default(),
             device,
             queue,
         }
@@ -125,8 +127,10 @@ impl Gpu {
             .queue
             .submit([encoder.finish()])
             .ok_or_else(|| EngineError::Failed("the GPU was lost".into()))?;
-        if let Some(previous) = self.submitted.replace(Some(submission.clone())) {
-            self.wait_for(previous)?;
+        let mut submitted = self.submitted.borrow_mut();
+        submitted.push_front(submission.clone());
+        if submitted.len() > MAX_UNFINISHED_SUBMISSIONS {
+            submitted.pop_back().map_or(Ok(()), |oldest| self.wait_for(oldest))?;
         }
         Ok(submission)
     }

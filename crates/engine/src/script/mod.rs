@@ -47,6 +47,8 @@ pub enum Progress {
     Done,
     WaitingForLoad,
     WaitingForTimer,
+    /// What earlier changes left behind is in the way.
+    NeedsCleanSession,
 }
 
 /// How a picture behaves over time.
@@ -233,6 +235,7 @@ impl Session {
                 "more" => {}
                 "load" => return Ok(Progress::WaitingForLoad),
                 "timer" => return Ok(Progress::WaitingForTimer),
+                "unclean" => return Ok(Progress::NeedsCleanSession),
                 _ => return Ok(Progress::Done),
             }
         }
@@ -244,6 +247,7 @@ impl Session {
         loop {
             match self.resume()? {
                 Progress::Done => return Ok(()),
+                Progress::NeedsCleanSession => {}
                 Progress::WaitingForLoad => self.wait_for_loads()?,
                 Progress::WaitingForTimer => {
                     self.ask::<()>("advanceTimers", (self.ask::<f64>("untilNextTimer", ())?,))?;
