@@ -9,7 +9,7 @@ import type { Transform } from "./chains.ts";
 import { Deck, ROOT } from "./deck.ts";
 import { NO_NETWORK, seeded, type Sketch } from "./gallery.ts";
 
-const SIZE = { width: 320, height: 180 };
+const SIZE = { width: 320, height: 182 };
 const FRAMES = 6;
 const FPS = 10;
 
@@ -85,16 +85,16 @@ export class Parity {
     await this.deck.dispose();
   }
 
-  private async inEngine(code: string): Promise<Buffer> {
+  private async inEngine(code: string, frames: number): Promise<Buffer> {
     writeFileSync(join(this.deck.folder, "sketch.js"), code);
-    const options = `--size ${SIZE.width}x${SIZE.height} --fps ${FPS} --frames ${FRAMES} -o -`;
+    const options = `--size ${SIZE.width}x${SIZE.height} --fps ${FPS} --frames ${frames} -o -`;
     const {
       code: exit,
       bytes,
       stderr,
     } = await this.deck.cli(`render sketch.js ${options}`.split(" "));
     if (exit !== 0) throw new Error(`the engine refused it: ${stderr}`);
-    return bytes.subarray(-SIZE.width * SIZE.height * 4);
+    return bytes;
   }
 
   private async inBrowser(code: string): Promise<Buffer> {
@@ -112,9 +112,14 @@ export class Parity {
   }
 
   async compare({ name, code }: Sketch): Promise<Comparison> {
-    const drawing = [this.inEngine(seeded(code)), this.inBrowser(seeded(code))];
+    const drawing = [this.inEngine(seeded(code), FRAMES), this.inBrowser(seeded(code))];
     await Promise.allSettled(drawing);
-    const [ours, theirs] = await Promise.all(drawing);
+    const [frames, theirs] = await Promise.all(drawing);
+    const ours = frames.subarray(-theirs.length);
+    // On a software driver, a long render takes another way through the engine than a short one.
+    const first = await this.inEngine(seeded(code), 3);
+    if (meanDifference(first, frames) > 0)
+      throw new Error("a short render differs from a long one");
     const error = meanDifference(ours, theirs);
     if (error > TOLERANCE) saveDifference(name, ours, theirs);
     return {

@@ -68,10 +68,24 @@ const flip = hydra.regl({
   framebuffer: upright,
 });
 
+/** QuickJS counts columns in UTF-8 bytes. */
+function indexOfColumn(line: string, column: number): number {
+  let index = 0;
+  for (const character of line) {
+    if (column <= 0) break;
+    const point = character.codePointAt(0) ?? 0;
+    column -= point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+    index += character.length;
+  }
+  return index;
+}
+
 export const engine: Surface = {
   hydra,
   maxSide: host.maxSide,
   evaluate: host.evaluate,
+  indexOfColumn,
+  hasBrowser: false,
   nearest: host.nearest,
   shaderLog(frag, stock) {
     const compiled = host.compile(frag, stock);

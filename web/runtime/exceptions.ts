@@ -38,7 +38,7 @@ function propertyNames(value: unknown): string[] {
 }
 
 function unknownGlobal(name: string): Finding {
-  if (BROWSER_NAMES.has(name)) return needsBrowser(name).finding;
+  if (!surface.hasBrowser && BROWSER_NAMES.has(name)) return needsBrowser(name).finding;
   const message = `${name} is not defined`;
   if (name in hydra.generator.glslTransforms) {
     return {
@@ -87,7 +87,7 @@ function badCall(site: string): Finding | undefined {
   )[0];
   if (!call) return undefined;
   const { name } = call;
-  if (BROWSER_NAMES.has(name)) return needsBrowser(name).finding;
+  if (!surface.hasBrowser && BROWSER_NAMES.has(name)) return needsBrowser(name).finding;
   const message = `${name} is not a function`;
   if (call.chained && name in hydra.generator.generators) {
     return {

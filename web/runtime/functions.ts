@@ -21,7 +21,7 @@ export function calledByBlock(site = ""): boolean {
   return (
     site
       .split("\n")
-      .find((frame) => !/runtime:|native/.test(frame))
+      .find((frame) => !/runtime(\.js)?:|native|^Error$|<anonymous>\)$/.test(frame))
       ?.includes("block#") ?? false
   );
 }

@@ -61,6 +61,7 @@ declare module "hydra-synth" {
     src: unknown;
     dynamic: boolean;
     tex: Texture;
+    init(...args: unknown[]): void;
     clear(): void;
   }
 

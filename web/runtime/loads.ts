@@ -13,6 +13,8 @@ interface SourceState {
   size?: Texture;
 }
 
+const MAX_NOTED_LOADS = 1000;
+
 export const sourceStates = new Map<Source, SourceState>();
 
 let clearSource: (this: Source) => void;
@@ -24,7 +26,11 @@ export function setAskServers(ask: boolean): void {
 }
 
 function asTarget(caller: string, target: unknown): string {
-  if (typeof target === "string" && target.trim() !== "") return target.trim();
+  if (typeof target === "string" && target.trim() !== "") {
+    if (current.loads.size < MAX_NOTED_LOADS && !target.startsWith("data:"))
+      current.loads.add(target.trim());
+    return target.trim();
+  }
   throw new Refusal({
     kind: "argument",
     message: `${caller} needs a URL or a file, and got ${describe(target)}`,
@@ -154,14 +160,26 @@ export function installLoads(): void {
   const refuse = (method: string) => (): never => {
     throw needsBrowser(method);
   };
+  const initSource = sources.init;
   clearSource = sources.clear;
   Object.assign(sources, {
     initImage,
     initCam: unavailable("initCam", "cam"),
     initVideo: unavailable("initVideo", "video"),
     initScreen: unavailable("initScreen", "screen"),
-    initStream: refuse("initStream"),
-    initCanvas: refuse("initCanvas"),
+    ...(!surface.hasBrowser && {
+      initStream: refuse("initStream"),
+      initCanvas: refuse("initCanvas"),
+    }),
+    init(this: Source, ...args: unknown[]): void {
+      initSource.apply(this, args);
+      const { src, tex, label } = this;
+      const { dynamic = true } = args[0] as { dynamic?: boolean };
+      claim(`source:${label}`, () => {
+        Object.assign(this, { src, tex, dynamic });
+        sourceStates.set(this, { slot: label, kind: "custom", target: "", live: true });
+      });
+    },
     clear(this: Source): void {
       claim(`source:${this.label}`, () => empty(this));
     },

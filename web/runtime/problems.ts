@@ -1,5 +1,6 @@
 // Collects errors and warnings, each placed in the user's code.
 import { current, runs, type Run } from "./runs.ts";
+import { surface } from "./surface.ts";
 
 export type Kind =
   | "syntax"
@@ -75,22 +76,12 @@ export function locate(site = ""): Position | undefined {
     const line = Math.max(1, Math.min(Number(row) - 1, lines.length));
     const text = lines[line - 1] ?? "";
     const index =
-      Number(row) - 1 > lines.length ? text.length : indexOfByte(text, Number(column) - 1);
+      Number(row) - 1 > lines.length
+        ? text.length
+        : surface.indexOfColumn(text, Number(column) - 1);
     return { run, line, index, text };
   }
   return undefined;
-}
-
-/** QuickJS counts columns in UTF-8 bytes. */
-function indexOfByte(text: string, byte: number): number {
-  let index = 0;
-  for (const character of text) {
-    if (byte <= 0) break;
-    const point = character.codePointAt(0) ?? 0;
-    byte -= point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    index += character.length;
-  }
-  return index;
 }
 
 function closestWord({ text, index }: Position, word: string): number {
@@ -124,6 +115,7 @@ function record(list: Problem[], finding: Finding): void {
 }
 
 export function fail(finding: Finding): void {
+  if (finding.kind === "needs_browser") current.needsBrowser = true;
   record(found.errors, finding);
 }
 

@@ -22,6 +22,9 @@ export class Run {
   /** The GLSL of each transform that its chains used, and the stack of one use. */
   readonly uses = new Map<string, { glsl: string; site: string }>();
   readonly reported = new Set<string>();
+  /** The files and URLs that it has asked for. */
+  readonly loads = new Set<string>();
+  needsBrowser = false;
   loading = 0;
   ended = false;
 

@@ -51,6 +51,8 @@ export function blockFacts(): object[] {
   return [...runs.values()].map((run) => ({
     name: run.block.name,
     outputs: claimed(run, "output").sort(),
+    needs_browser: run.needsBrowser,
+    loads: [...run.loads],
   }));
 }
 

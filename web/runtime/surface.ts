@@ -4,10 +4,13 @@ import type { Draw, Framebuffer, Texture } from "hydra-synth";
 
 export interface Surface {
   hydra: Hydra;
+  hasBrowser: boolean;
   /** The longest side of the canvas, in pixels. */
   maxSide: number;
   /** Runs `code` as a global script. `file` is its name in stack traces. */
   evaluate(code: string, file: string): unknown;
+  /** Where in a line of code a stack trace's column is, both counted from 0. */
+  indexOfColumn(line: string, column: number): number;
   /** The compiler's log, if the shader is bad. `stock` shaders hold no GLSL of the user's. */
   shaderLog(frag: string, stock: boolean): string | undefined;
   /** `fresh` asks the server even when there is a cached copy. */

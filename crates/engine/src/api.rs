@@ -1,6 +1,8 @@
 //! What callers hand to the engine, and what they get back.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub const DEFAULT_SIZE: Size = Size { width: 1280, height: 720 };
 /// The longest side of the canvas or of a source image, in pixels.
 pub const MAX_SIDE: u32 = 8192;
+pub const MAX_FEED_FPS: f64 = 240.0;
 pub const MAX_SHEET_FRAMES: u32 = 16;
 pub const MAX_SHEET_SECONDS: f64 = 20.0;
 
@@ -134,7 +137,32 @@ pub struct BlockFacts {
     pub name: String,
     /// The outputs that the block draws into, such as `o1`.
     pub outputs: Vec<String>,
+    /// Only a browser tab can run all of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_browser: bool,
+    /// The files and URLs that it has asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loads: Vec<String>,
 }
+
+/// One frame of the screen: RGBA, top row first. Alpha means nothing; the screen ignores it.
+pub struct LiveFrame {
+    pub size: Size,
+    /// Hydra's `time`.
+    pub time: f64,
+    /// When it reached the deck.
+    pub at: Instant,
+    pub rgba: Vec<u8>,
+}
+
+impl LiveFrame {
+    pub fn new(size: Size, time: f64, rgba: Vec<u8>) -> Self {
+        Self { size, time, at: Instant::now(), rgba }
+    }
+}
+
+/// `None` until the first frame.
+pub type Frames = tokio::sync::watch::Receiver<Option<Arc<LiveFrame>>>;
 
 /// Which picture to take.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

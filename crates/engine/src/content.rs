@@ -21,6 +21,7 @@ pub struct Shader {
     pub translation: Translation,
     /// For the vertex shader of an output, and for that of the canvas.
     pub pipelines: [OnceCell<gpu::Pipeline>; 2],
+    pub banded_pipeline: OnceCell<Option<gpu::Pipeline>>,
     pub passed_trial: Cell<bool>,
     /// The last thing drawn with this shader, to be used again if nothing has changed.
     last: RefCell<Option<(Recipe, Weak<Content>)>>,
@@ -31,6 +32,7 @@ impl Shader {
         Self {
             translation,
             pipelines: Default::default(),
+            banded_pipeline: OnceCell::new(),
             passed_trial: Cell::new(false),
             last: RefCell::new(None),
         }

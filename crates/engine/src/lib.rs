@@ -18,7 +18,8 @@ mod supervisor;
 
 pub use api::*;
 pub use child::run_if_child;
-pub use picture::encode_png;
+pub use loads::{Kind as LoadKind, locate};
+pub use picture::{Shot, compose_look, encode_png};
 pub use render::{Frame, RenderError, RenderJob, render};
 pub use supervisor::{Engine, check_once};
 

@@ -1,11 +1,11 @@
 //! What the deck and its children say to each other on stdio.
 //!
-//! A message is two little-endian lengths, then that much JSON, then that much PNG.
+//! A message is two little-endian lengths, then that much JSON, then that many bytes of a picture.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Report, Status,
+    Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Report, Size, Status,
     Transition,
 };
 
@@ -48,6 +48,11 @@ pub enum Call {
     },
     Look(Look),
     Status,
+    /// Both answer as `Status` does.
+    Follow,
+    Feed {
+        fps: f64,
+    },
     Functions,
 }
 
@@ -74,16 +79,22 @@ impl Answer {
 pub enum Message {
     Reply(u64, Result<Answer, EngineError>),
     Event(Event),
+    /// Its RGBA rows follow.
+    Frame {
+        size: Size,
+        time: f64,
+    },
     /// A script would not stop, so the child is about to exit.
     Stuck(Problem),
 }
 
-pub fn encode(message: &impl Serialize, png: &[u8]) -> Vec<u8> {
+/// All of a message but the bytes that follow it.
+pub fn encode(message: &impl Serialize, bytes: usize) -> Vec<u8> {
     let json = serde_json::to_vec(message).expect("messages have only string keys");
-    [&(json.len() as u32).to_le_bytes(), &(png.len() as u32).to_le_bytes(), &json[..], png].concat()
+    [&(json.len() as u32).to_le_bytes(), &(bytes as u32).to_le_bytes(), &json[..]].concat()
 }
 
-/// The lengths of the JSON and of the PNG that follow.
+/// The lengths of the JSON and of the picture that follow.
 pub fn lengths(header: [u8; 8]) -> (usize, usize) {
     let both = u64::from_le_bytes(header);
     (both as u32 as usize, (both >> 32) as usize)

@@ -6,6 +6,8 @@ use crate::gpu::Capture;
 use crate::script::{Fault, Session, THREAD_STACK_BYTES, Workshop};
 use crate::{Block, EngineError, Folders, Report, Size, check_once};
 
+const FEW_FRAMES: u64 = 3;
+
 pub struct RenderJob {
     pub folders: Folders,
     pub program: Vec<Block>,
@@ -69,6 +71,7 @@ fn draw(
         return Ok(());
     }
     let (session, gpu) = (session?, workshop.gpu()?);
+    gpu.many_frames_ahead.set(job.frames > FEW_FRAMES);
     job.size.map_or(Ok(()), |size| session.fix_size(size))?;
     session.apply_now(&job.program, &[])?;
     let errors = session.report()?.errors;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
+use super::audience::Audience;
 use super::camera::{Exposure, FRAME, Recent, Shoot};
 use super::player::Player;
 use super::{Calls, reply};
@@ -13,8 +14,6 @@ use crate::protocol::{Answer, Call};
 use crate::script::Workshop;
 use crate::{EngineError, Look, Status};
 
-/// How long the engine draws after a call.
-const AWAKE: Duration = Duration::from_secs(10);
 /// How often to see whether a frame, or a change's load, has finished.
 const POLL: Duration = Duration::from_millis(1);
 /// A software driver pauses for this many frame times between frames that nobody waits for.
@@ -24,11 +23,12 @@ const FRESH: Duration = Duration::from_millis(250);
 const MAX_SHOOTS: usize = 64;
 
 struct Live<'a> {
+    workshop: &'a Workshop,
     gpu: &'a Gpu,
     player: Player,
     /// The moment that Hydra's clock has been brought up to.
     clock: Instant,
-    awake_until: Instant,
+    audience: Audience,
     next_frame: Instant,
     in_flight: Option<Exposure>,
     recent: Recent,
@@ -49,7 +49,7 @@ impl Live<'_> {
     }
 
     fn is_awake(&self) -> bool {
-        Instant::now() < self.awake_until || !self.shoots.is_empty() || self.player.is_changing()
+        self.audience.wants_pixels() || !self.shoots.is_empty() || self.player.is_changing()
     }
 
     fn is_current(&self) -> bool {
@@ -98,11 +98,15 @@ impl Live<'_> {
             self.recent = Recent::default();
             self.seen = Some(self.player.revision);
         }
-        self.next_frame = Instant::now() + FRAME;
+        self.gpu.many_frames_ahead.set(self.audience.feed_interval().is_some());
+        // On a steady beat, which skips the beats that it has missed.
+        let interval = self.audience.feed_interval().unwrap_or(FRAME);
+        let (now, beat) = (Instant::now(), self.next_frame + interval);
+        self.next_frame = if beat > now { beat.min(now + interval) } else { now + interval / 2 };
         self.in_flight = self.expose(None, is_first)?;
         if is_first {
             // While the GPU is busy.
-            self.player.tidy()?;
+            self.player.tidy_once()?;
         }
         Ok(())
     }
@@ -117,7 +121,10 @@ impl Live<'_> {
             };
         };
         let now = Instant::now();
-        if self.gpu.adapter.software {
+        if self.audience.feed_interval().is_some() {
+            let rgba = self.gpu.read(&frame.capture, <[u8]>::to_vec)?;
+            self.audience.offer(frame.capture.size, frame.time, rgba);
+        } else if self.gpu.adapter.software {
             self.next_frame =
                 self.next_frame.max(now + ((now - frame.at) * SOFTWARE_PAUSE).min(FRESH / 2));
         }
@@ -214,11 +221,15 @@ impl Live<'_> {
     }
 
     fn handle(&mut self, id: u64, call: Call) -> Result<(), EngineError> {
-        if matches!(call, Call::Play { .. } | Call::Look(_)) {
-            if !self.is_awake() {
-                self.seen = None;
-            }
-            self.awake_until = Instant::now() + AWAKE;
+        if !self.is_awake() {
+            self.seen = None;
+        }
+        match call {
+            Call::Look(_) => self.audience.call(),
+            Call::Play { .. } if !self.audience.is_following() => self.audience.call(),
+            Call::Follow => self.audience.follow(),
+            Call::Feed { fps } => self.audience.feed(fps),
+            _ => {}
         }
         let answered = match call {
             Call::Play { program, transition, time } => {
@@ -228,7 +239,9 @@ impl Live<'_> {
             }
             _ if self.player.is_restoring() => false,
             Call::Look(look) => self.look(id, look)?,
-            Call::Status => self.status()?.map(|answer| reply(id, Ok(answer))).is_some(),
+            Call::Status | Call::Follow | Call::Feed { .. } => {
+                self.status()?.map(|answer| reply(id, Ok(answer))).is_some()
+            }
             Call::Functions => {
                 let functions = self.player.guard(|player| player.session.functions())?;
                 functions.map(|functions| reply(id, Ok(Answer::Functions(functions)))).is_some()
@@ -267,6 +280,15 @@ impl Live<'_> {
         };
         if self.is_awake() && is_due {
             self.start_frame()?;
+        } else if !self.is_awake()
+            && self.audience.is_following()
+            && self.next_frame <= Instant::now()
+        {
+            self.next_frame = Instant::now() + FRAME;
+            self.workshop.skips_draws.set(true);
+            self.advance(Some(false))?;
+            self.workshop.skips_draws.set(false);
+            self.player.tidy_once()?;
         }
         Ok(())
     }
@@ -274,7 +296,7 @@ impl Live<'_> {
     fn patience(&self) -> Duration {
         if self.in_flight.is_some() || self.player.is_changing() || !self.deferred.is_empty() {
             POLL
-        } else if self.is_awake() {
+        } else if self.is_awake() || self.audience.is_following() {
             self.shoots
                 .iter()
                 .map(|shoot| shoot.due)
@@ -297,10 +319,11 @@ pub fn serve(workshop: &Rc<Workshop>, calls: &Calls) -> Result<(), EngineError> 
     };
     let now = Instant::now();
     let mut live = Live {
+        workshop,
         gpu,
         player,
         clock: now,
-        awake_until: now,
+        audience: Audience::new(),
         next_frame: now,
         in_flight: None,
         recent: Recent::default(),

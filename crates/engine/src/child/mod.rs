@@ -1,5 +1,6 @@
 //! The engine's child processes. Each ends when its stdin closes, so none outlives the deck.
 
+mod audience;
 mod camera;
 mod live;
 mod player;
@@ -15,9 +16,11 @@ use crate::{EngineError, Event};
 
 type Calls = mpsc::Receiver<(u64, Call)>;
 
-fn send(message: &Message, png: &[u8]) {
+fn send(message: &Message, bytes: &[u8]) {
+    let header = protocol::encode(message, bytes.len());
     let mut stdout = std::io::stdout().lock();
-    if stdout.write_all(&protocol::encode(message, png)).and_then(|()| stdout.flush()).is_err() {
+    let written = stdout.write_all(&header).and_then(|()| stdout.write_all(bytes));
+    if written.and_then(|()| stdout.flush()).is_err() {
         std::process::exit(0);
     }
 }

@@ -31,6 +31,7 @@ pub struct Player {
     time: f64,
     /// Counts the changes that have reached the picture.
     pub revision: u64,
+    tidied: u64,
 }
 
 impl Player {
@@ -46,6 +47,7 @@ impl Player {
             broken: false,
             time: 0.0,
             revision: 0,
+            tidied: 0,
         })
     }
 
@@ -54,7 +56,10 @@ impl Player {
     }
 
     /// The work that a change leaves, which can wait until its first frame is on its way.
-    pub fn tidy(&mut self) -> Result<(), EngineError> {
+    pub fn tidy_once(&mut self) -> Result<(), EngineError> {
+        if std::mem::replace(&mut self.tidied, self.revision) == self.revision {
+            return Ok(());
+        }
         if self.retired.take().is_none() {
             self.session.collect_garbage();
         }
@@ -133,6 +138,10 @@ impl Player {
                 Some(&block.name) == problem.block.as_ref() && self.program.contains(block)
             })
         };
+        // A tab has tested such a piece. Here, what depends on the browser's part is bound to fail.
+        if report.blocks.iter().any(|block| block.needs_browser) {
+            report.errors.clear();
+        }
         let (tolerated, errors): (Vec<_>, _) =
             report.errors.into_iter().partition(|problem| problem.tolerable || is_old(problem));
         report.errors = errors;

@@ -1,5 +1,6 @@
 //! From the fragment shader that hydra-synth writes to a module that wgpu takes. Needs no GPU.
 
+mod bands;
 mod outline;
 mod rewrite;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 mod tokens;
 mod webgl;
 
+pub use bands::BANDS;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 /// Loops in one pixel end after this many steps in all. Mesa's software driver stops at 65,535.
@@ -17,6 +19,8 @@ const MAX_SOURCE_BYTES: usize = 1 << 20;
 const MAX_INLINED_TOKENS: f64 = 500_000.0;
 /// A shader that does more than this for each pixel is tried out before it plays.
 const HEAVY_TOKENS: f64 = 100_000.0;
+/// Past this, bands take too long to compile.
+const MAX_BANDED_TOKENS: f64 = 12_000.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Uniform {
@@ -54,6 +58,20 @@ pub struct Translation {
     pub module: naga::Module,
     pub interface: Interface,
     pub heavy: Option<Heavy>,
+    /// Kept if the shader is small enough to be written out for each band.
+    source: Option<String>,
+}
+
+impl Translation {
+    /// The same shader with an output for each of [`BANDS`] bands, which together are the picture.
+    pub fn in_bands(&self) -> Option<naga::Module> {
+        let tokens = tokens::tokenize(self.source.as_ref()?);
+        let mut items = outline::items(&tokens);
+        let used = outline::prune(&mut items);
+        let main = bands::plain_main(&items, &used)?;
+        let (text, _) = rewrite::rewrite(&items, &used, Loops::Free, Some(&main)).ok()?;
+        parse(&text, naga::ShaderStage::Fragment).ok()
+    }
 }
 
 /// A shader that may take too long.
@@ -97,7 +115,7 @@ fn convert(source: &str, origin: Origin) -> Result<Translation, String> {
         items.iter_mut().for_each(outline::Item::reduce_to_prototype);
     }
     let build = |loops| {
-        let (text, interface) = rewrite::rewrite(&items, &used, loops)?;
+        let (text, interface) = rewrite::rewrite(&items, &used, loops, None)?;
         if interface.samplers.len() > MAX_SAMPLERS {
             return Err(format!(
                 "the chain reads {} textures; the limit is {MAX_SAMPLERS}",
@@ -115,7 +133,8 @@ fn convert(source: &str, origin: Origin) -> Result<Translation, String> {
     } else {
         None
     };
-    Ok(Translation { module, interface, heavy })
+    let source = (cost.executed < MAX_BANDED_TOKENS).then(|| source.into());
+    Ok(Translation { module, interface, heavy, source })
 }
 
 /// The error is a compiler log.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
+use super::bands::{BANDS, Main};
 use super::outline::Item;
 use super::tokens::Token;
 use super::{Interface, Loops, MAX_LOOP_STEPS, Uniform};
@@ -20,6 +21,10 @@ const OTHER_WORDS: &str = "main const in out inout struct if else for break cont
 static TYPE_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| TYPES.split_whitespace().collect());
 static KEPT_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| OTHER_WORDS.split_whitespace().collect());
+
+pub fn is_type(word: &str) -> bool {
+    TYPE_WORDS.contains(word)
+}
 
 fn is_precision(word: &str) -> bool {
     matches!(word, "highp" | "mediump" | "lowp" | "invariant")
@@ -85,7 +90,13 @@ fn interface(items: &[Item], used: &HashSet<&str>, out: &mut String) -> Result<I
 }
 
 /// naga has no combined samplers, so each becomes a texture and a sampler, also as an argument.
-fn push_item(out: &mut String, tokens: &[Token], global_samplers: &[String], loops: Loops) {
+fn push_item(
+    out: &mut String,
+    tokens: &[Token],
+    global_samplers: &[String],
+    loops: Loops,
+    band: Option<(u32, &Main)>,
+) {
     let mut samplers: Vec<&str> = global_samplers.iter().map(String::as_str).collect();
     let mut semicolons_in_header = None;
     let mut previous = "";
@@ -96,6 +107,20 @@ fn push_item(out: &mut String, tokens: &[Token], global_samplers: &[String], loo
         }
         if TYPE_WORDS.contains(previous) {
             samplers.retain(|&sampler| sampler != word);
+        }
+        if let Some((band, main)) = band.filter(|_| previous != ".") {
+            let own = match word {
+                "gl_FragColor" => Some(format!("band_color{band}")),
+                "gl_FragCoord" => Some(format!(
+                    "(gl_FragCoord + vec4(0, {band}. * ceil(u_resolution.y / {BANDS}.), 0, 0))"
+                )),
+                _ => main.locals.contains(word).then(|| format!("band{band}_{word}")),
+            };
+            if let Some(own) = own {
+                out.push_str(&own);
+                previous = word;
+                continue;
+            }
         }
         match word {
             "sampler2D" => {}
@@ -138,8 +163,16 @@ pub fn rewrite(
     items: &[Item],
     used: &HashSet<&str>,
     loops: Loops,
+    in_bands: Option<&Main>,
 ) -> Result<(String, Interface), String> {
-    let mut out = String::from("#version 450\nlayout(location=0) out vec4 frag_color;\n");
+    let mut out = String::from("#version 450\n");
+    if in_bands.is_some() {
+        out.extend(
+            (0..BANDS).map(|band| format!("layout(location={band}) out vec4 band_color{band};\n")),
+        );
+    } else {
+        out.push_str("layout(location=0) out vec4 frag_color;\n");
+    }
     let interface = interface(items, used, &mut out)?;
     if used.contains("uv") {
         out.push_str("layout(location=0) in vec2 u_uv;\n");
@@ -164,12 +197,22 @@ pub fn rewrite(
             "int steps = 0;\nbool may_step() {{ steps++; return steps <= {MAX_LOOP_STEPS}; }}"
         );
     }
-    for item in items {
+    for item in items.iter().filter(|item| in_bands.is_none() || item.function != Some("main")) {
         if !matches!(item.tokens[0].text, "uniform" | "varying" | "precision" | "invariant" | ";") {
-            push_item(&mut out, item.tokens, &interface.samplers, loops);
+            push_item(&mut out, item.tokens, &interface.samplers, loops, None);
         }
     }
-    out.push_str("void main() { sketch_main();");
+    out.push_str("void main() {");
+    match in_bands {
+        None => out.push_str("sketch_main();"),
+        Some(main) => {
+            for statement in &main.statements {
+                for band in 0..BANDS {
+                    push_item(&mut out, statement, &interface.samplers, loops, Some((band, main)));
+                }
+            }
+        }
+    }
     if loops == Loops::OnTrial {
         let _ = write!(out, " frag_color.a = float(steps > {MAX_LOOP_STEPS});");
     }

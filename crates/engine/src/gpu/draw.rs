@@ -5,10 +5,11 @@ use std::rc::Rc;
 use wgpu::util::DeviceExt;
 
 use super::{CANVAS_SAMPLES, FORMAT, Gpu, Pipeline, Spares};
-use crate::content::{Content, Pass, Sampling, State};
+use crate::content::{Content, Pass, Sampling, Shader, State};
+use crate::glsl::BANDS;
 use crate::{EngineError, Size};
 
-const MAX_SPARE_TEXTURES: usize = 6;
+const MAX_SPARE_TEXTURES: usize = 6 + BANDS as usize;
 
 /// A texture that goes back to the spares when dropped.
 pub struct Canvas {
@@ -135,6 +136,26 @@ impl Gpu {
         })
     }
 
+    fn pipeline_for<'a>(&self, size: Size, pass: &'a Pass) -> &'a Pipeline {
+        let Shader { translation, pipelines, banded_pipeline, .. } = &*pass.shader;
+        let build =
+            |module, bands| self.pipeline(module, &translation.interface, pass.turned, bands);
+        let suits_bands = self.adapter.software
+            && self.many_frames_ahead.get()
+            && !pass.turned
+            && size.height >= BANDS * BANDS
+            && pass.resized(size).uniforms == pass.uniforms;
+        let banded = || {
+            translation
+                .in_bands()
+                .map(|module| self.pipeline(&module, &translation.interface, false, BANDS))
+        };
+        match suits_bands.then(|| banded_pipeline.get_or_init(banded)) {
+            Some(Some(pipeline)) => pipeline,
+            _ => pipelines[usize::from(pass.turned)].get_or_init(|| build(&translation.module, 1)),
+        }
+    }
+
     pub(super) fn run_pass(
         &self,
         encoder: &mut wgpu::CommandEncoder,
@@ -162,20 +183,34 @@ impl Gpu {
             None => {}
         }
         let multisampled = pass.turned.then(|| self.multisampled(size));
-        let target = wgpu::RenderPassColorAttachment {
-            view: multisampled.as_ref().unwrap_or(&canvas.view),
-            depth_slice: None,
-            resolve_target: multisampled.is_some().then_some(&canvas.view),
-            ops: wgpu::Operations { load, store: wgpu::StoreOp::Store },
+        let band_size = Size { height: size.height.div_ceil(pipeline.bands), ..size };
+        let bands: Vec<_> = (0..pipeline.bands)
+            .filter(|_| pipeline.bands > 1)
+            .map(|_| self.canvas(band_size))
+            .collect();
+        let target = |view, resolve_target| {
+            let ops = wgpu::Operations { load, store: wgpu::StoreOp::Store };
+            Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target, ops })
+        };
+        let targets = match &multisampled {
+            Some(multisampled) => vec![target(multisampled, Some(&canvas.view))],
+            None if bands.is_empty() => vec![target(&canvas.view, None)],
+            None => bands.iter().map(|band| target(&band.view, None)).collect(),
         };
         let mut drawing = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(target)],
+            color_attachments: &targets,
             ..Default::default()
         });
         drawing.set_pipeline(&pipeline.pipeline);
         drawing.set_bind_group(0, &bind_group, &[]);
         drawing.draw(0..3, 0..1);
         drop(drawing);
+        for (band, y) in bands.iter().zip((0..size.height).step_by(band_size.height as usize)) {
+            let origin = wgpu::Origin3d { y, ..wgpu::Origin3d::ZERO };
+            let place = wgpu::TexelCopyTextureInfo { origin, ..canvas.texture.as_image_copy() };
+            let rows = Size { height: band_size.height.min(size.height - y), ..size };
+            encoder.copy_texture_to_texture(band.texture.as_image_copy(), place, extent(rows));
+        }
         canvas
     }
 
@@ -191,11 +226,7 @@ impl Gpu {
             State::Drawn(canvas) => return Some((canvas.texture.clone(), canvas.view.clone())),
             State::Pixels(rgba) => self.upload(content.size, rgba),
             State::Pending(pass) => {
-                let translation = &pass.shader.translation;
-                let pipeline = pass.shader.pipelines[usize::from(pass.turned)].get_or_init(|| {
-                    self.pipeline(&translation.module, &translation.interface, pass.turned)
-                });
-                self.run_pass(encoder, content.size, pass, pipeline)
+                self.run_pass(encoder, content.size, pass, self.pipeline_for(content.size, pass))
             }
         };
         let handles = (canvas.texture.clone(), canvas.view.clone());

@@ -5,7 +5,7 @@ mod pipeline;
 mod readback;
 mod trial;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
@@ -35,6 +35,8 @@ type Spares<T> = Rc<RefCell<Vec<T>>>;
 
 pub struct Gpu {
     pub adapter: Adapter,
+    /// Quick frames matter more than a quick first one.
+    pub many_frames_ahead: Cell<bool>,
     device: wgpu::Device,
     queue: wgpu::Queue,
     vertex_shaders: [wgpu::ShaderModule; 2],
@@ -101,6 +103,7 @@ impl Gpu {
         };
         Self {
             adapter,
+            many_frames_ahead: Cell::new(false),
             vertex_shaders: pipeline::vertex_shaders(&device),
             samplers: RefCell::default(),
             multisampled: RefCell::default(),

@@ -8,6 +8,7 @@ use crate::glsl::{self, Interface};
 pub struct Pipeline {
     pub(super) pipeline: wgpu::RenderPipeline,
     pub(super) layout: wgpu::BindGroupLayout,
+    pub(super) bands: u32,
 }
 
 fn create_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderModule {
@@ -68,6 +69,7 @@ impl Gpu {
         module: &naga::Module,
         interface: &Interface,
         turned: bool,
+        bands: u32,
     ) -> Pipeline {
         let device = &self.device;
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -93,7 +95,10 @@ impl Gpu {
                 module: &create_module(device, module.clone()),
                 entry_point: None,
                 compilation_options: Default::default(),
-                targets: &[Some(wgpu::ColorTargetState { blend, ..FORMAT.into() })],
+                targets: &vec![
+                    Some(wgpu::ColorTargetState { blend, ..FORMAT.into() });
+                    bands as usize
+                ],
             }),
             primitive: Default::default(),
             depth_stencil: None,
@@ -104,6 +109,6 @@ impl Gpu {
             multiview_mask: None,
             cache: None,
         });
-        Pipeline { pipeline, layout }
+        Pipeline { pipeline, layout, bands }
     }
 }

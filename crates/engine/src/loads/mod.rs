@@ -5,7 +5,7 @@ mod files;
 #[cfg(test)]
 mod tests;
 
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -92,6 +92,37 @@ fn data_url_bytes(rest: &str) -> Result<Vec<u8>, String> {
         .map_err(|error| format!("its base64 is damaged: {error}"))
 }
 
+fn find_file(folders: &Folders, kind: Kind, target: &str, fresh: bool) -> Result<PathBuf, String> {
+    // One letter before the colon is a Windows drive.
+    match url::Url::parse(target).ok().filter(|url| url.scheme().len() > 1) {
+        Some(url) if matches!(url.scheme(), "http" | "https") => {
+            downloads::fetch(&folders.cache, &url, kind, fresh)
+        }
+        Some(url) if url.scheme() == "file" => files::resolve(
+            folders,
+            &url.to_file_path().map_err(|()| "it names no local file")?,
+            kind,
+        ),
+        Some(url) => Err(format!("{}: URLs are not supported; use https or a file", url.scheme())),
+        None => files::resolve(folders, target.as_ref(), kind),
+    }
+}
+
+/// The file that holds what a sketch names, for a tab to load. It is of that kind, and one that
+/// the engine would read too. Blocks while it downloads.
+pub fn locate(folders: &Folders, kind: Kind, target: &str) -> Result<PathBuf, String> {
+    let path = find_file(folders, kind, target, false)?;
+    let mut start = Vec::new();
+    let read = std::fs::File::open(&path).and_then(|file| file.take(64).read_to_end(&mut start));
+    read.map_err(|error| error.to_string())?;
+    match kind {
+        Kind::Image { .. } if image::guess_format(&start).is_err() => {
+            Err("it is not an image".into())
+        }
+        _ => Ok(path),
+    }
+}
+
 impl Loader {
     pub fn new(folders: Folders) -> Self {
         Self { folders, images: Mutex::new(lru::LruCache::new(CACHED_IMAGES)) }
@@ -107,25 +138,7 @@ impl Loader {
         if let Some(rest) = target.strip_prefix("data:") {
             return decode(kind, &data_url_bytes(rest)?);
         }
-        // One letter before the colon is a Windows drive.
-        let path = match url::Url::parse(target).ok().filter(|url| url.scheme().len() > 1) {
-            Some(url) if matches!(url.scheme(), "http" | "https") => {
-                downloads::fetch(&self.folders.cache, &url, kind, fresh)?
-            }
-            Some(url) if url.scheme() == "file" => files::resolve(
-                &self.folders,
-                &url.to_file_path().map_err(|()| "it names no local file")?,
-                kind,
-            )?,
-            Some(url) => {
-                return Err(format!(
-                    "{}: URLs are not supported; use https or a file",
-                    url.scheme()
-                ));
-            }
-            None => files::resolve(&self.folders, target.as_ref(), kind)?,
-        };
-        self.read(path, kind)
+        self.read(find_file(&self.folders, kind, target, fresh)?, kind)
     }
 
     fn read(&self, path: PathBuf, kind: Kind) -> Result<Loaded, String> {

@@ -216,6 +216,9 @@ impl Host {
             self.note_for_trial(size, pass);
             return Ok(());
         }
+        if self.workshop.skips_draws.get() {
+            return Ok(());
+        }
         let content = Content::of_pass(size, pass);
         self.workshop
             .defer(&content)

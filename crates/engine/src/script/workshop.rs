@@ -29,6 +29,8 @@ pub struct Workshop {
     shaders: RefCell<lru::LruCache<String, Rc<Shader>>>,
     /// The passes of the last few frames, newest last.
     undrawn: RefCell<VecDeque<Vec<Weak<Content>>>>,
+    /// While set, sketches run and their textures stay as they are.
+    pub skips_draws: Cell<bool>,
     draws: Cell<bool>,
     opening: RefCell<Option<Opening>>,
     gpu: OnceCell<Result<Gpu, EngineError>>,
@@ -42,6 +44,7 @@ impl Workshop {
             bytecode: OnceCell::new(),
             shaders: RefCell::new(lru::LruCache::new(CACHED_SHADERS)),
             undrawn: RefCell::new(VecDeque::from([Vec::new()])),
+            skips_draws: Cell::new(false),
             draws: Cell::new(false),
             opening: RefCell::new(None),
             gpu: OnceCell::new(),

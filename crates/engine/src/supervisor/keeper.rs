@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, watch};
 
-use super::process::{Death, Process, lock};
+use super::process::{Death, News, Process, lock};
 use super::{PATIENCE, remove_culprit};
 use crate::protocol::{Answer, Call, Launch, Role};
-use crate::{Block, EngineError, Event, Folders, Problem, ProblemKind, Stage, Transition};
+use crate::{
+    Block, EngineError, Event, Folders, LiveFrame, Problem, ProblemKind, Stage, Transition,
+};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const HEARTBEAT_PATIENCE: Duration = Duration::from_secs(25);
@@ -47,6 +49,7 @@ pub struct Keeper {
     folders: Folders,
     memory: Arc<Mutex<Memory>>,
     events: mpsc::UnboundedSender<Event>,
+    frames: watch::Sender<Option<Arc<LiveFrame>>>,
     live: watch::Sender<LiveProcess>,
 }
 
@@ -54,6 +57,7 @@ impl Keeper {
     pub fn start(
         folders: Folders,
         events: mpsc::UnboundedSender<Event>,
+        frames: watch::Sender<Option<Arc<LiveFrame>>>,
     ) -> (Arc<Mutex<Memory>>, watch::Receiver<LiveProcess>) {
         let memory = Memory {
             program: Vec::new(),
@@ -63,20 +67,24 @@ impl Keeper {
         };
         let memory = Arc::new(Mutex::new(memory));
         let (live, watched) = watch::channel(None);
-        tokio::spawn(Self { folders, memory: Arc::clone(&memory), events, live }.run());
+        tokio::spawn(Self { folders, memory: Arc::clone(&memory), events, frames, live }.run());
         (memory, watched)
     }
 
     fn spawn(&self) -> Result<Arc<Process>, EngineError> {
         let (memory, events) = (Arc::clone(&self.memory), self.events.clone());
-        let on_event = move |event: Event| {
-            if let Event::Misbehaved { block, .. } = &event {
-                lock(&memory).program.retain(|other| other != block);
+        let frames = self.frames.clone();
+        let on_news = move |news| match news {
+            News::Frame(frame) => drop(frames.send_replace(Some(Arc::new(frame)))),
+            News::Event(event) => {
+                if let Event::Misbehaved { block, .. } = &event {
+                    lock(&memory).program.retain(|other| other != block);
+                }
+                // Nobody may be listening.
+                let _ = events.send(event);
             }
-            // Nobody may be listening.
-            let _ = events.send(event);
         };
-        Process::spawn(&Launch { role: Role::Live, folders: self.folders.clone() }, on_event)
+        Process::spawn(&Launch { role: Role::Live, folders: self.folders.clone() }, on_news)
             .map(Arc::new)
     }
 

@@ -12,12 +12,13 @@ use self::keeper::{Keeper, LiveProcess, Memory};
 use self::process::{Death, Process, lock};
 use crate::protocol::{Answer, Call, Candidate, Launch, Role};
 use crate::{
-    Block, EngineError, Event, Folders, Function, Look, MAX_SHEET_FRAMES, MAX_SHEET_SECONDS,
-    Picture, Problem, ProblemKind, Report, Status, Transition,
+    Block, EngineError, Event, Folders, Frames, Function, LiveFrame, Look, MAX_FEED_FPS,
+    MAX_SHEET_FRAMES, MAX_SHEET_SECONDS, Picture, Problem, ProblemKind, Report, Status, Transition,
 };
 
 /// How long a call may take. Children stop loops themselves; this leaves room for slow downloads.
 const PATIENCE: Duration = Duration::from_secs(50);
+const FEED_RENEWAL: Duration = Duration::from_millis(250);
 const PREVIEW_IDLE: Duration = Duration::from_secs(60);
 
 /// Takes out the block that `problem` names, or else the newest.
@@ -93,6 +94,7 @@ impl Bench {
 struct Shared {
     memory: Arc<Mutex<Memory>>,
     live: watch::Receiver<LiveProcess>,
+    frames: watch::Sender<Option<Arc<LiveFrame>>>,
     scratch: Bench,
     preview: Bench,
 }
@@ -114,10 +116,11 @@ impl Engine {
     /// Call inside tokio. The children boot in the background.
     pub fn start(folders: Folders) -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (events, received) = mpsc::unbounded_channel();
-        let (memory, live) = Keeper::start(folders.clone(), events);
+        let frames = watch::Sender::new(None);
+        let (memory, live) = Keeper::start(folders.clone(), events, frames.clone());
         let (scratch, preview) =
             (Bench::new(Role::Scratch, folders.clone()), Bench::new(Role::Preview, folders));
-        (Self(Arc::new(Shared { memory, live, scratch, preview })), received)
+        (Self(Arc::new(Shared { memory, live, frames, scratch, preview })), received)
     }
 
     fn candidate(&self, program: &[Block], written: &[String]) -> Candidate {
@@ -219,11 +222,43 @@ impl Engine {
 
     /// Does not wake a resting engine.
     pub async fn status(&self) -> Result<Status, EngineError> {
-        let Answer::Status(status) = self.ask_live(&Call::Status).await? else {
-            return unexpected();
-        };
+        self.ask_status(&Call::Status).await
+    }
+
+    /// For the next second, another surface shows the piece. The engine runs its code and its
+    /// clock, and draws only for looks and feeds.
+    pub async fn follow(&self) -> Result<Status, EngineError> {
+        self.ask_status(&Call::Follow).await
+    }
+
+    async fn ask_status(&self, call: &Call) -> Result<Status, EngineError> {
+        let Answer::Status(status) = self.ask_live(call).await? else { return unexpected() };
         lock(&self.0.memory).set_clock(&status.stage);
         Ok(*status)
+    }
+
+    /// The latest frame on screen, renewed at least `fps` times a second for as long as the
+    /// receiver is held and the machine keeps up. A slow reader misses frames and delays nothing.
+    pub fn frames(&self, fps: f64) -> Frames {
+        let (sender, receiver) = watch::channel(None);
+        let (engine, mut latest) = (self.clone(), self.0.frames.subscribe());
+        let call = Call::Feed { fps: if fps >= 1.0 { fps.min(MAX_FEED_FPS) } else { 1.0 } };
+        tokio::spawn(async move {
+            let renew = async {
+                loop {
+                    // The keeper reports an engine that does not answer.
+                    let _ = engine.ask_status(&call).await;
+                    tokio::time::sleep(FEED_RENEWAL).await;
+                }
+            };
+            let forward = async {
+                while latest.changed().await.is_ok() {
+                    sender.send_replace(latest.borrow_and_update().clone());
+                }
+            };
+            tokio::select! { () = renew => {}, () = forward => {}, () = sender.closed() => {} }
+        });
+        receiver
     }
 
     /// The live table of transforms, custom ones included.

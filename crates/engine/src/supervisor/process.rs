@@ -10,7 +10,7 @@ use tokio::process::{ChildStderr, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::protocol::{self, Answer, CHILD_ARGUMENT, Call, Launch, Message};
-use crate::{EngineError, Event, Problem};
+use crate::{EngineError, Event, LiveFrame, Problem};
 
 /// Why a child gave no answer.
 #[derive(Clone, Debug)]
@@ -19,6 +19,12 @@ pub enum Death {
     /// It did not answer in time, and was killed.
     Hung,
     Exited(String),
+}
+
+/// What a child says unasked.
+pub enum News {
+    Event(Event),
+    Frame(LiveFrame),
 }
 
 pub type Outcome = Result<Result<Answer, EngineError>, Death>;
@@ -56,36 +62,37 @@ fn command(launch: &Launch) -> std::io::Result<Command> {
     Ok(command)
 }
 
-async fn read_message(stdout: &mut BufReader<ChildStdout>) -> std::io::Result<Message> {
+async fn read_message(stdout: &mut BufReader<ChildStdout>) -> std::io::Result<(Message, Vec<u8>)> {
     let mut header = [0; 8];
     stdout.read_exact(&mut header).await?;
-    let (json_length, png_length) = protocol::lengths(header);
-    let (mut json, mut png) = (vec![0; json_length], vec![0; png_length]);
+    let (json_length, picture_length) = protocol::lengths(header);
+    let (mut json, mut picture) = (vec![0; json_length], vec![0; picture_length]);
     stdout.read_exact(&mut json).await?;
-    stdout.read_exact(&mut png).await?;
-    let mut message = serde_json::from_slice(&json)?;
-    if let Message::Reply(_, Ok(answer)) = &mut message
-        && let Some(slot) = answer.png()
-    {
-        *slot = png;
-    }
-    Ok(message)
+    stdout.read_exact(&mut picture).await?;
+    Ok((serde_json::from_slice(&json)?, picture))
 }
 
 /// Passes messages on until the child's stdout closes, or until it says that it is stuck.
 async fn listen(
     stdout: ChildStdout,
     waiting: &Mutex<Waiting>,
-    on_event: impl Fn(Event),
+    on_news: impl Fn(News),
 ) -> Option<Problem> {
     let mut stdout = BufReader::new(stdout);
     loop {
-        match read_message(&mut stdout).await.ok()? {
-            // The caller may have stopped waiting.
-            Message::Reply(id, answer) => {
-                drop(lock(waiting).replies.remove(&id).map(|reply| reply.send(answer)))
+        let (message, picture) = read_message(&mut stdout).await.ok()?;
+        match message {
+            Message::Reply(id, mut answer) => {
+                if let Some(png) = answer.as_mut().ok().and_then(Answer::png) {
+                    *png = picture;
+                }
+                // The caller may have stopped waiting.
+                drop(lock(waiting).replies.remove(&id).map(|reply| reply.send(answer)));
             }
-            Message::Event(event) => on_event(event),
+            Message::Event(event) => on_news(News::Event(event)),
+            Message::Frame { size, time } => {
+                on_news(News::Frame(LiveFrame::new(size, time, picture)))
+            }
             Message::Stuck(problem) => return Some(problem),
         }
     }
@@ -107,7 +114,7 @@ async fn last_words(stderr: ChildStderr) -> String {
 impl Process {
     pub fn spawn(
         launch: &Launch,
-        on_event: impl Fn(Event) + Send + Sync + 'static,
+        on_news: impl Fn(News) + Send + Sync + 'static,
     ) -> Result<Self, EngineError> {
         let failed = |error: std::io::Error| {
             EngineError::Failed(format!("its process did not start: {error}"))
@@ -130,7 +137,7 @@ impl Process {
         let (replies, words) = (Arc::clone(&waiting), tokio::spawn(last_words(stderr)));
         tokio::spawn(async move {
             let known = tokio::select! {
-                stuck = listen(stdout, &replies, on_event) => stuck.map(|problem| Death::Stuck(Box::new(problem))),
+                stuck = listen(stdout, &replies, on_news) => stuck.map(|problem| Death::Stuck(Box::new(problem))),
                 _ = killed.changed() => Some(Death::Hung),
             };
             // It may have exited already.
@@ -155,7 +162,7 @@ impl Process {
         let id = waiting.last_id;
         waiting.replies.insert(id, reply);
         // A child that has gone is noticed below.
-        let _ = self.requests.send(protocol::encode(&(id, call), &[]));
+        let _ = self.requests.send(protocol::encode(&(id, call), 0));
         drop(waiting);
         async move {
             // In short steps, so that a laptop's sleep uses up only one of them.
