@@ -28,6 +28,7 @@ pub struct Hydra(Arc<Shared>);
 pub struct Shared {
     pub(crate) home: PathBuf,
     pub(crate) engine: Engine,
+    pub inputs: inputs::Inputs,
     pub(crate) library: Library,
     /// Held from the dry run to the store, so that what was tested is what plays and is kept.
     pub(crate) turn: Arc<tokio::sync::Mutex<()>>,
@@ -75,6 +76,7 @@ impl Hydra {
         let opened = blocking(move || Store::open(&folder, SystemTime::now())).await;
         let (store, damage) = opened.map_err(failed)?;
         let hydra = Self(Arc::new(Shared {
+            inputs: inputs::Inputs::open(&home, &engine),
             library: Library::new(home.join(SKETCHES)),
             home,
             engine,
@@ -91,6 +93,7 @@ impl Hydra {
         tokio::spawn(hydra.clone().resume(turn));
         tokio::spawn(hydra.clone().follow_engine(events));
         tokio::spawn(hydra.clone().keep_document_fresh());
+        tokio::spawn(crate::toolset::controls::run(hydra.clone()));
         Ok(hydra)
     }
 
@@ -114,6 +117,11 @@ impl Hydra {
         if let Err(refusal) = welcome.await {
             tracing::warn!("the starter picture is not playing: {}", refusal.say);
         }
+    }
+
+    /// The picture on screen, at `fps` or as near as the machine gets, while the receiver is held.
+    pub fn frames(&self, fps: f64) -> engine::Frames {
+        self.engine.frames(fps)
     }
 
     pub async fn shutdown(&self) {

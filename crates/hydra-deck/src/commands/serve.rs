@@ -4,6 +4,7 @@ use std::{io, process::ExitCode};
 
 use anyhow::{Context, Result, bail};
 use hydra::Hydra;
+use outputs::Outputs;
 use server::{Address, Deck, Link, Listener};
 use tools::{Gate, Policy, Registry};
 
@@ -62,6 +63,7 @@ struct Started {
     listener: Listener,
     deck: Deck,
     hydra: Hydra,
+    outputs: Outputs,
 }
 
 impl From<anyhow::Error> for Verdict {
@@ -93,9 +95,11 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     }
     let mut registry = Registry::new();
     hydra.register(&mut registry);
+    let outputs = Outputs::open(home.path(), &hydra);
+    outputs.register(&mut registry);
     let gate = Gate::new(registry, Policy { safe_mode: config.safe_mode });
     let deck = Deck { gate, instructions: hydra::INSTRUCTIONS, token, operator_key };
-    Ok(Started { lock, listener, deck, hydra })
+    Ok(Started { lock, listener, deck, hydra, outputs })
 }
 
 async fn bind(port: u16) -> Result<Listener, Verdict> {
@@ -109,7 +113,7 @@ async fn bind(port: u16) -> Result<Listener, Verdict> {
 
 impl Started {
     async fn serve(self, home: &Home, options: &Options) -> Result<ExitCode> {
-        let Self { lock, listener, deck, hydra } = self;
+        let Self { lock, listener, deck, hydra, outputs } = self;
         let (port, pid) = (listener.port(), std::process::id());
         let interrupted = interruption()?;
         let address = Address { port, pid: Some(pid), token: deck.token.clone() };
@@ -125,6 +129,7 @@ impl Started {
         }
 
         listener.serve(deck, interrupted).await;
+        outputs.shutdown().await;
         hydra.shutdown().await;
         home.withdraw(&lock);
         tracing::info!("stopped");

@@ -1,6 +1,7 @@
 //! The tools. Each module declares its own, next to their arguments and results.
 
 mod blocks;
+pub(crate) mod controls;
 mod define;
 mod history;
 mod instrument;
@@ -29,6 +30,7 @@ pub(crate) fn register(hydra: &Hydra, registry: &mut Registry) {
     blocks::declare(&mut tools);
     define::declare(&mut tools);
     instrument::declare(&mut tools);
+    controls::declare(&mut tools);
     history::declare(&mut tools);
     library::declare(&mut tools);
 }

@@ -10,13 +10,13 @@ const esbuild = createRequire(join(folder, "package.json"))("esbuild");
 const source = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 await esbuild.build({
-  entryPoints: [source("engine/main.ts")],
+  entryPoints: [source("main.ts")],
   outfile: join(folder, "runtime.js"),
   nodePaths: [join(folder, "node_modules")],
   alias: {
-    regl: source("engine/regl.ts"),
-    meyda: source("engine/unused.ts"),
-    "raf-loop": source("engine/unused.ts"),
+    regl: source("regl.ts"),
+    meyda: source("unused.ts"),
+    "raf-loop": source("unused.ts"),
   },
   bundle: true,
   format: "esm",
