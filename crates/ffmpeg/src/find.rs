@@ -1,0 +1,90 @@
+//! Where the programs are.
+
+use std::env;
+use std::fmt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+/// The folder of ffmpeg and ffprobe. When it is set, no other is searched.
+const FOLDER_VARIABLE: &str = "HYDRA_DECK_FFMPEG_DIR";
+
+/// MCP clients often start the deck without the shell's PATH.
+const USUAL_FOLDERS: &[&str] = if cfg!(windows) {
+    &[r"C:\ffmpeg\bin", r"C:\ProgramData\chocolatey\bin"]
+} else {
+    &["/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin", "/usr/bin"]
+};
+
+/// How to get ffmpeg on this system.
+pub const INSTALL: &str = if cfg!(target_os = "macos") {
+    "Install it with `brew install ffmpeg`, or set HYDRA_DECK_FFMPEG_DIR to its folder."
+} else if cfg!(windows) {
+    "Install it with `winget install Gyan.FFmpeg` and restart the deck, or set \
+     HYDRA_DECK_FFMPEG_DIR to its folder."
+} else {
+    "Install it with `apt install ffmpeg`, `dnf install ffmpeg` or `pacman -S ffmpeg`, or set \
+     HYDRA_DECK_FFMPEG_DIR to its folder."
+};
+
+/// Displays as [`Missing::say`], then [`INSTALL`].
+#[derive(Clone, Debug)]
+pub struct Missing {
+    program: &'static str,
+}
+
+impl Missing {
+    pub fn say(&self) -> String {
+        format!("{} was not found.", self.program)
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {INSTALL}", self.say())
+    }
+}
+
+impl std::error::Error for Missing {}
+
+fn folders() -> Vec<PathBuf> {
+    if let Some(folder) = env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty()) {
+        return vec![folder.into()];
+    }
+    let path = env::var_os("PATH").unwrap_or_default();
+    let listed = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    listed.chain(USUAL_FOLDERS.iter().map(PathBuf::from)).collect()
+}
+
+fn command(program: &'static str) -> Result<Command, Missing> {
+    let name = format!("{program}{}", env::consts::EXE_SUFFIX);
+    let found = folders().into_iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
+    let mut command = Command::new(found.ok_or(Missing { program })?);
+    command.args(["-hide_banner", "-loglevel", "error"]).stdin(Stdio::null());
+    // Ctrl-C is for us: we end ffmpeg by closing its pipe, so that it finishes its file.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
+    }
+    Ok(command)
+}
+
+/// An ffmpeg that prints only errors and reads no keys. Its stdin is empty unless you pipe it.
+pub fn ffmpeg() -> Result<Command, Missing> {
+    let mut command = command("ffmpeg")?;
+    command.arg("-nostdin");
+    Ok(command)
+}
+
+/// An ffprobe that prints only errors, besides what it is asked for.
+pub fn ffprobe() -> Result<Command, Missing> {
+    command("ffprobe")
+}
+
+/// Such as `7.1`. `None` if the program does not run.
+pub fn version(mut command: Command) -> Option<String> {
+    let output = command.arg("-version").output().ok()?;
+    String::from_utf8_lossy(&output.stdout).split_whitespace().nth(2).map(str::to_owned)
+}
