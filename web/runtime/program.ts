@@ -89,7 +89,11 @@ function* evaluate(run: Run): Generator<Pause> {
     if (run.loading > 0) yield "load";
     else if (claimed(run, "output").length > 0) break;
     else if (nextDue(run) <= startedAt + PATIENCE_MS) yield "timer";
-    else {
+    // A browser has promises of its own, such as fetch's.
+    else if (surface.hasBrowser) {
+      if (now > startedAt + PATIENCE_MS) break;
+      yield "load";
+    } else {
       enter(run);
       if (nextDue() === Infinity)
         fail({ kind: "timeout", message: "the code awaits a promise that nothing will resolve" });
