@@ -3,6 +3,31 @@
 declare const brand: unique symbol;
 export type TextureHandle = { [brand]: "texture" };
 export type ShaderHandle = { [brand]: "shader" };
+export type PlayerHandle = { [brand]: "player" };
+
+/** A video, a camera or the screen. */
+export interface Opened {
+  handle: PlayerHandle;
+  width: number;
+  height: number;
+  duration: number;
+  fault?: string;
+}
+
+interface Step {
+  seconds: number;
+  speed: number;
+  loop: boolean;
+  flip: boolean;
+}
+
+interface Shown {
+  time: number;
+  fault?: string;
+  /** Of a new frame. */
+  width?: number;
+  height?: number;
+}
 
 export interface Compiled {
   handle: ShaderHandle;
@@ -21,10 +46,17 @@ interface Host {
   nearest(name: string, candidates: string[]): string | undefined;
   load(
     id: number,
-    kind: "script" | "image" | "flipped-image",
+    kind: "script" | "image" | "flipped-image" | "video",
     target: string,
     fresh: boolean,
+    /** Where a video starts, in seconds. */
+    seek: number,
   ): void;
+  openCapture(kind: "cam" | "screen", target: string): Opened;
+  /** Moves on, and puts a new frame into `texture`. Nothing happens while nothing is drawn. */
+  play(player: PlayerHandle, texture: TextureHandle, step: Step): Shown | undefined;
+  seek(player: PlayerHandle, seconds: number): void;
+  close(player: PlayerHandle): void;
   /** A string is the compiler's log. */
   compile(frag: string, stock: boolean): Compiled | string;
   texture(width: number, height: number): TextureHandle;

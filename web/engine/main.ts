@@ -1,7 +1,9 @@
 // Boots Hydra in QuickJS, and hands the engine's Rust half the calls that drive it.
 import "./window.ts";
+import { rehearseBeat } from "../runtime/audio.ts";
 import { failLater } from "../runtime/exceptions.ts";
 import { functionTable } from "../runtime/functions.ts";
+import { receiveInputs, type Snapshot } from "../runtime/inputs.ts";
 import { drawn, warnOfUnsentChains } from "../runtime/outputs.ts";
 import { found, place, type Finding } from "../runtime/problems.ts";
 import { apply, type Change, type Pause } from "../runtime/program.ts";
@@ -43,6 +45,8 @@ host.ready({
   begin: (json: string) => void (change = apply(parse(json) as Change)),
   resume: (): string => change?.next().value ?? "done",
   finishLoad,
+  inputs: (json: string) => receiveInputs(parse(json) as Snapshot),
+  rehearseBeat,
   skip,
   tick,
   fixSize,

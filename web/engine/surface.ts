@@ -2,7 +2,8 @@
 import Hydra, { type Draw } from "hydra-synth";
 import { needsBrowser } from "../runtime/exceptions.ts";
 import type { Surface } from "../runtime/surface.ts";
-import { host, type TextureHandle } from "./host.ts";
+import { Clip } from "./clips.ts";
+import { host, type Opened, type TextureHandle } from "./host.ts";
 import { canvasBuffer } from "./regl.ts";
 import { Framebuffer, handleOf, Texture, type TextureOptions } from "./textures.ts";
 import { canvas, closeDocument } from "./window.ts";
@@ -43,11 +44,12 @@ function load<Loaded>(
   kind: Parameters<typeof host.load>[1],
   target: string,
   fresh: boolean,
+  seek = 0,
 ): Promise<Loaded> {
   if (loads.size >= MAX_LOADS) return Promise.reject(`more than ${MAX_LOADS} loads are waiting`);
   return new Promise((resolve, reject) => {
     loads.set(++lastLoad, { resolve, reject });
-    host.load(lastLoad, kind, target, fresh);
+    host.load(lastLoad, kind, target, fresh, seek);
   });
 }
 
@@ -99,6 +101,14 @@ export const engine: Surface = {
       fresh,
     );
     return new Texture({ ...options, shape: [width, height] }, handle);
+  },
+  async openMoving(kind, target, { fresh, seek }) {
+    const src = new Clip(
+      kind === "video"
+        ? await load<Opened>(kind, target, fresh, seek)
+        : host.openCapture(kind, target),
+    );
+    return { src, fault: () => src.fault, close: () => src.close() };
   },
   clone(framebuffer) {
     const { width, height, color } = framebuffer as Framebuffer;

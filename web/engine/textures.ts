@@ -1,5 +1,6 @@
 // regl's textures and framebuffers, backed by the engine's.
 import { needsBrowser } from "../runtime/exceptions.ts";
+import { Clip } from "./clips.ts";
 import { host, type TextureHandle } from "./host.ts";
 
 export interface Sampling {
@@ -22,6 +23,7 @@ export class Texture {
   readonly handle: TextureHandle;
   width: number;
   height: number;
+  private readonly flipY: boolean;
   sampling: Sampling = { mag: "nearest", min: "nearest", wrapS: "clamp", wrapT: "clamp" };
 
   constructor(options: TextureOptions = {}, handle?: TextureHandle) {
@@ -31,7 +33,11 @@ export class Texture {
     const [wrapS = "clamp", wrapT = wrapS] = [options.wrap ?? []].flat();
     const { mag = "nearest", min = "nearest" } = options;
     this.setSampling({ mag, min, wrapS: options.wrapS ?? wrapS, wrapT: options.wrapT ?? wrapT });
-    if (options.data) this.subimage(options.data);
+    this.flipY = Boolean(options.flipY);
+    const { data } = options;
+    // A clip's pixels come with the next frame.
+    if (data instanceof Clip) this.resize(data.videoWidth || 1, data.videoHeight || 1);
+    else if (data) this.subimage(data);
   }
 
   setSampling(changes: Partial<Sampling>): void {
@@ -46,9 +52,14 @@ export class Texture {
   }
 
   subimage(source: unknown): void {
+    if (source instanceof Clip) {
+      host.copy(source.frame(this.flipY), this.handle);
+      this.resize(source.videoWidth || 1, source.videoHeight || 1);
+      return;
+    }
     const data = (source as { data?: unknown }).data ?? source;
     if (!ArrayBuffer.isView(data) && !Array.isArray(data))
-      throw needsBrowser("a canvas or a video as a source");
+      throw needsBrowser("a canvas or a video element as a source");
     host.upload(this.handle, Uint8Array.from(data as ArrayLike<number>));
   }
 

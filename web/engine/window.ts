@@ -47,6 +47,22 @@ function warnOrFail(...values: unknown[]): void {
   else print(...values);
 }
 
+const stored = new Map<string, string>();
+
+/** `a.show()` draws here, and nobody sees it. */
+const meter = Object.fromEntries(
+  ["clearRect", "fillRect", "beginPath", "moveTo", "lineTo", "stroke"].map((name) => [
+    name,
+    ignore,
+  ]),
+);
+
+/** hydra-midi looks for its monitor as it loads. Given an empty one, it needs no more of the DOM. */
+function querySelector(selector: unknown): object {
+  if (selector !== ".hydra-midi-gui") throw needsBrowser("document.querySelector");
+  return { querySelector: () => null };
+}
+
 Object.assign(globals, listeners, {
   window: globals,
   self: globals,
@@ -65,13 +81,19 @@ Object.assign(globals, listeners, {
     warn: warnOrFail,
     clear: ignore,
   },
+  sessionStorage: {
+    getItem: (key: unknown) => stored.get(String(key)) ?? null,
+    setItem: (key: unknown, value: unknown) => void stored.set(String(key), String(value)),
+    removeItem: (key: unknown) => void stored.delete(String(key)),
+    clear: () => stored.clear(),
+  },
   // For the level meter that hydra-synth's audio makes as it starts.
-  document: { createElement: () => ({ style: {}, getContext: () => ({}) }) },
+  document: { createElement: () => ({ style: {}, getContext: () => meter }) },
 });
 
 /** Call once hydra-synth has started. From then on, the DOM is refused. */
 export function closeDocument(): void {
   const body = browserOnly("document.body", { ...listeners, style: {} });
-  globals.document = browserOnly("document", { ...listeners, body });
+  globals.document = browserOnly("document", { ...listeners, body, querySelector });
   globals.navigator = browserOnly("navigator", { userAgent: "hydra-deck", platform: "" });
 }

@@ -6,7 +6,7 @@ import { globals, hydra, surface } from "./surface.ts";
 const BROWSER_NAMES = new Set(
   `P5 p5 THREE Tone pb cm fetch XMLHttpRequest WebSocket EventSource Worker BroadcastChannel Image ImageData Audio
   AudioContext webkitAudioContext OffscreenCanvas Path2D createImageBitmap FontFace Blob File FileReader URL
-  URLSearchParams TextEncoder TextDecoder MediaRecorder MediaStream localStorage sessionStorage indexedDB alert prompt
+  URLSearchParams TextEncoder TextDecoder MediaRecorder MediaStream localStorage indexedDB alert prompt
   confirm getComputedStyle matchMedia screen history crypto speechSynthesis DOMParser MutationObserver ResizeObserver
   Event CustomEvent KeyboardEvent MouseEvent HTMLElement HTMLCanvasElement HTMLVideoElement HTMLImageElement
   vidRecorder`.split(/\s+/),

@@ -1,7 +1,8 @@
 // `loadScript`, and the sources `s0` to `s3`.
 import type { Source, Texture } from "hydra-synth";
 import { explain, needsBrowser } from "./exceptions.ts";
-import { describe, fail, here, Refusal, warn } from "./problems.ts";
+import { closeMoving, movingMethods } from "./moving.ts";
+import { describe, fail, here, Refusal } from "./problems.ts";
 import { claim, current, enter, owner, setDefault, type Run } from "./runs.ts";
 import { globals, hydra, surface } from "./surface.ts";
 
@@ -10,7 +11,12 @@ interface SourceState {
   kind: string;
   target: string;
   live: boolean;
+  status: "live" | "opening" | "pending_permission" | "failed";
+  reason?: string;
   size?: Texture;
+  /** Of a video, in seconds. */
+  position?: number;
+  duration?: number;
 }
 
 const MAX_NOTED_LOADS = 1000;
@@ -25,7 +31,11 @@ export function setAskServers(ask: boolean): void {
   askServers = ask;
 }
 
-function asTarget(caller: string, target: unknown): string {
+export function asksServers(run: Run): boolean {
+  return askServers && run.written;
+}
+
+export function asTarget(caller: string, target: unknown): string {
   if (typeof target === "string" && target.trim() !== "") {
     if (current.loads.size < MAX_NOTED_LOADS && !target.startsWith("data:"))
       current.loads.add(target.trim());
@@ -39,7 +49,7 @@ function asTarget(caller: string, target: unknown): string {
 }
 
 /** Keeps the run's block from counting as started until the load has ended. */
-async function during<Loaded>(run: Run, load: Promise<Loaded>): Promise<Loaded> {
+export async function during<Loaded>(run: Run, load: Promise<Loaded>): Promise<Loaded> {
   run.loading++;
   try {
     return await load;
@@ -52,11 +62,16 @@ async function during<Loaded>(run: Run, load: Promise<Loaded>): Promise<Loaded> 
 /** What each script claimed when it first ran, by its text. */
 const scriptClaims = new Map<string, Run["claims"]>();
 
+/** How many times each script has run, by its URL or path. */
+export const scriptVersions = new Map<string, number>();
+
 /** A script has failed over a name that another one declared, which only a clean Hydra forgets. */
 export let hasNameClash = false;
 
 function runScript(run: Run, target: string, code: string): void {
   const before = new Map(run.claims);
+  const version = scriptVersions.get(target) ?? 0;
+  if (run.loads.has(target)) scriptVersions.set(target, version + 1);
   try {
     surface.evaluate(code, target);
     const claims = [...run.claims].filter(([key, apply]) => before.get(key) !== apply);
@@ -65,6 +80,7 @@ function runScript(run: Run, target: string, code: string): void {
     if (!(thrown instanceof SyntaxError) || !/redecl|already been/.test(thrown.message))
       throw thrown;
     // A script with a top-level const cannot run twice, here or in a browser.
+    if (version > 0) scriptVersions.set(target, version);
     const earlier = scriptClaims.get(code);
     hasNameClash ||= !earlier;
     if (!earlier) throw thrown;
@@ -74,7 +90,7 @@ function runScript(run: Run, target: string, code: string): void {
 
 async function loadScript(given?: unknown): Promise<void> {
   const [run, site, target] = [current, here(), asTarget("loadScript", given)];
-  const code = await during(run, surface.loadScript(target, askServers && run.written)).catch(
+  const code = await during(run, surface.loadScript(target, asksServers(run))).catch(
     (reason: string) => {
       throw new Refusal({
         kind: "load",
@@ -99,6 +115,7 @@ async function loadScript(given?: unknown): Promise<void> {
 }
 
 function empty(source: Source): void {
+  closeMoving(source);
   clearSource.call(source);
   sourceStates.delete(source);
 }
@@ -107,52 +124,40 @@ function initImage(this: Source, given?: unknown, options?: object): void {
   const [run, site, target] = [current, here(), asTarget("initImage", given)];
   const key = `source:${this.label}`;
   let image: Texture | undefined;
+  let reason: string | undefined;
   const apply = (): void => {
+    closeMoving(this);
     const size = image && { width: image.width, height: image.height };
     sourceStates.set(this, {
       slot: this.label,
       kind: "image",
       target: target.slice(0, 500),
       live: image !== undefined,
+      status: image ? "live" : reason ? "failed" : "opening",
+      reason,
       size,
     });
     // Until the image arrives, the source keeps the one that it had.
     if (image) Object.assign(this, { tex: image, src: size, dynamic: false });
   };
   claim(key, apply);
-  during(run, surface.loadImage(target, askServers && run.written, options ?? {})).then(
+  during(run, surface.loadImage(target, asksServers(run), options ?? {})).then(
     (texture) => {
       image = texture;
       if (owner(key)?.claims.get(key) === apply) apply();
     },
-    (reason: string) =>
+    (failure: string) => {
+      reason = failure;
+      if (owner(key)?.claims.get(key) === apply) apply();
       fail({
         kind: "load",
         message: `initImage failed: ${reason}`,
         site,
         word: "initImage",
         tolerable: true,
-      }),
-  );
-}
-
-function unavailable(method: string, kind: string): (this: Source, target?: unknown) => void {
-  return function (target = "") {
-    warn({
-      message: `${method} is not available on the native engine, so ${this.label} stays empty`,
-      site: here(),
-      word: method,
-    });
-    claim(`source:${this.label}`, () => {
-      empty(this);
-      sourceStates.set(this, {
-        slot: this.label,
-        kind,
-        target: String(target).slice(0, 500),
-        live: false,
       });
-    });
-  };
+    },
+  );
 }
 
 export function installLoads(): void {
@@ -164,9 +169,7 @@ export function installLoads(): void {
   clearSource = sources.clear;
   Object.assign(sources, {
     initImage,
-    initCam: unavailable("initCam", "cam"),
-    initVideo: unavailable("initVideo", "video"),
-    initScreen: unavailable("initScreen", "screen"),
+    ...movingMethods(),
     ...(!surface.hasBrowser && {
       initStream: refuse("initStream"),
       initCanvas: refuse("initCanvas"),
@@ -176,8 +179,15 @@ export function installLoads(): void {
       const { src, tex, label } = this;
       const { dynamic = true } = args[0] as { dynamic?: boolean };
       claim(`source:${label}`, () => {
+        closeMoving(this);
         Object.assign(this, { src, tex, dynamic });
-        sourceStates.set(this, { slot: label, kind: "custom", target: "", live: true });
+        sourceStates.set(this, {
+          slot: label,
+          kind: "custom",
+          target: "",
+          live: true,
+          status: "live",
+        });
       });
     },
     clear(this: Source): void {

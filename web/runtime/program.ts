@@ -2,6 +2,7 @@
 import { explain, failLater } from "./exceptions.ts";
 import { Schedule } from "./fades.ts";
 import { isOutdated, probeDefinitions } from "./functions.ts";
+import { watchForEarlyReads } from "./knobs.ts";
 import { hasNameClash, setAskServers } from "./loads.ts";
 import { fadeWith, setChanging, watchForUnsentChains } from "./outputs.ts";
 import { fail, found } from "./problems.ts";
@@ -73,6 +74,7 @@ function* evaluate(run: Run): Generator<Pause> {
       `(async()=>{\n${run.block.code}\n})`,
       run.file,
     ) as () => Promise<void>;
+    watchForEarlyReads(run.written);
     body()
       .catch((thrown: unknown) => {
         enter(run);
@@ -84,6 +86,7 @@ function* evaluate(run: Run): Generator<Pause> {
     fail(explain(thrown));
     finished = true;
   }
+  watchForEarlyReads(false);
   yield "more";
   while (run.loading > 0 || !finished) {
     if (run.loading > 0) yield "load";

@@ -20,8 +20,18 @@ const EASINGS = ["linear", "sin"].concat(
 
 export const settings = { ...DEFAULTS };
 
+let followedTempo: number | undefined;
 let sizeIsFixed = false;
 let resizeCanvas: (width: number, height: number) => void;
+
+/** While a clock or taps give the tempo, it wins over the piece's. */
+export function followTempo(bpm?: number): void {
+  followedTempo = bpm;
+}
+
+export function tempo(): unknown {
+  return followedTempo ?? settings.bpm;
+}
 
 function asNumber(name: string, value: unknown): number {
   const number = typeof value === "string" ? Number(value) : value;
@@ -72,7 +82,7 @@ function installAssignments(): void {
       const accepted = checked(name, value);
       claim(`setting:${name}`, () => (settings[name] = accepted));
     };
-    define(globals, name, () => settings[name], set);
+    define(globals, name, name === "bpm" ? tempo : () => settings[name], set);
   }
   setDefault("setting", (name) => (settings[name] = DEFAULTS[name]));
   define(

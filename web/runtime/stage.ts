@@ -1,11 +1,16 @@
 // Sets the runtime up around a Hydra instance, moves its clock, and describes it.
 import type { Output } from "hydra-synth";
+import { describeAudio } from "./audio.ts";
 import { installFunctions } from "./functions.ts";
+import { installInputs } from "./inputs.ts";
+import { describeKnobs } from "./knobs.ts";
 import { installLoads, sourceStates } from "./loads.ts";
+import { usesMidi } from "./midi.ts";
+import { watchMoving } from "./moving.ts";
 import { blank, drawn, installOutputs, lag, outputsAreFading } from "./outputs.ts";
 import { installProgram } from "./program.ts";
 import { claim, claimed, current, runs } from "./runs.ts";
-import { installSettings, resetSettings, settings } from "./settings.ts";
+import { installSettings, resetSettings, settings, tempo } from "./settings.ts";
 import { attach, hydra, publish, type Surface } from "./surface.ts";
 import { advanceTimers, installTimers, nextDue, stopTimers } from "./timers.ts";
 import { installView, show, view, viewIsFading } from "./view.ts";
@@ -29,6 +34,7 @@ export function install(surface: Surface): void {
   installView();
   installSettings();
   installLoads();
+  installInputs();
   hydra.hush = hush;
   publish("hush", hush);
   installProgram();
@@ -45,6 +51,7 @@ export function tick(milliseconds: number, force: boolean): void {
   const fps = settings.fps as number | undefined;
   if (force && fps) hydra.timeSinceLastUpdate = Math.max(hydra.timeSinceLastUpdate, 1000 / fps);
   hydra.tick(milliseconds);
+  watchMoving();
 }
 
 export function blockFacts(): object[] {
@@ -61,12 +68,13 @@ export function describeStage(): object {
   return {
     time: hydra.synth.time,
     speed: settings.speed,
-    bpm: settings.bpm,
+    bpm: tempo(),
     size: { width: hydra.width, height: hydra.height },
     showing: shown === "all" ? shown : shown.label,
     fading: outputsAreFading() || viewIsFading(),
     sources: [...sourceStates.values()].sort((a, b) => a.slot.localeCompare(b.slot)),
     blocks: blockFacts(),
+    controls: { knobs: describeKnobs(), audio: describeAudio(), uses_midi: usesMidi },
   };
 }
 
@@ -78,7 +86,7 @@ export function describeMotion(output?: Output): object {
   for (const each of outputs) for (const input of drawn.get(each)?.reads ?? []) outputs.add(input);
   const chains = [...outputs].flatMap((each) => drawn.get(each) ?? []);
   const sequenced =
-    settings.speed !== 0 && settings.bpm !== 0 && chains.some((chain) => chain.hasSequence);
+    settings.speed !== 0 && tempo() !== 0 && chains.some((chain) => chain.hasSequence);
   return {
     lag: frames,
     reads_outputs: chains.some((chain) => chain.reads.size > 0),

@@ -230,6 +230,49 @@ pub struct Stage {
     /// The slots that hold something.
     pub sources: Vec<Source>,
     pub blocks: Vec<BlockFacts>,
+    pub controls: Controls,
+}
+
+/// What the piece offers to sound, hands and controllers.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Controls {
+    pub knobs: Vec<Knob>,
+    /// Absent where Hydra runs without `a`.
+    #[serde(default)]
+    pub audio: Option<Audio>,
+    pub uses_midi: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Knob {
+    pub name: String,
+    pub value: f64,
+    /// The value in the code.
+    pub initial: f64,
+    pub min: f64,
+    pub max: f64,
+    pub block: String,
+}
+
+/// Hydra's `a`, as of the last frame.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Audio {
+    pub bins: u32,
+    pub smooth: f64,
+    pub cutoff: f64,
+    pub scale: f64,
+    pub show: bool,
+    pub fft: Vec<f64>,
+    pub vol: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceStatus {
+    Live,
+    Opening,
+    PendingPermission,
+    Failed,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -238,8 +281,17 @@ pub struct Source {
     pub kind: String,
     pub target: String,
     pub live: bool,
+    pub status: SourceStatus,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<Size>,
+    /// Seconds into a video.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

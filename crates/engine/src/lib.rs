@@ -10,6 +10,7 @@ mod content;
 mod glsl;
 mod gpu;
 mod loads;
+mod moving;
 mod picture;
 mod protocol;
 mod render;
@@ -18,9 +19,10 @@ mod supervisor;
 
 pub use api::*;
 pub use child::run_if_child;
-pub use loads::{Kind as LoadKind, locate};
+pub use loads::{Kind as LoadKind, locate, locate_sound};
+pub use moving::cameras;
 pub use picture::{Shot, compose_look, encode_png};
-pub use render::{Frame, RenderError, RenderJob, render};
+pub use render::{Frame, InputFeed, RenderError, RenderJob, render};
 pub use supervisor::{Engine, check_once};
 
 /// The graphics adapter that the engine would draw with.

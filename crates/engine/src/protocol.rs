@@ -34,6 +34,7 @@ pub struct Candidate {
     /// What is playing. Errors that it has too are not the candidate's fault.
     pub baseline: Vec<Block>,
     pub time: f64,
+    pub inputs: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +55,8 @@ pub enum Call {
         fps: f64,
     },
     Functions,
+    /// The snapshot that `web/runtime/inputs.ts` describes. It gets no answer.
+    Inputs(String),
 }
 
 #[derive(Serialize, Deserialize)]

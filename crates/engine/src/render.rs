@@ -3,10 +3,13 @@
 use std::sync::mpsc;
 
 use crate::gpu::Capture;
-use crate::script::{Fault, Session, THREAD_STACK_BYTES, Workshop};
+use crate::script::{Fault, Inputs, Purpose, Session, THREAD_STACK_BYTES, Workshop};
 use crate::{Block, EngineError, Folders, Report, Size, check_once};
 
 const FEW_FRAMES: u64 = 3;
+
+/// Gives the snapshot of inputs, as JSON, for each frame in turn.
+pub type InputFeed = Box<dyn FnMut() -> std::io::Result<String> + Send + Sync>;
 
 pub struct RenderJob {
     pub folders: Folders,
@@ -17,6 +20,8 @@ pub struct RenderJob {
     pub frames: u64,
     /// Otherwise only the last frame has pixels, and only what it depends on is drawn.
     pub every_frame: bool,
+    /// What drives `a.fft`. Without it, there is silence.
+    pub inputs: Option<InputFeed>,
 }
 
 pub struct Frame<'a> {
@@ -49,17 +54,18 @@ fn opaque(rgba: &[u8], mut into: Vec<u8>) -> Vec<u8> {
 }
 
 fn draw(
-    job: &RenderJob,
+    mut job: RenderJob,
     progress: &mpsc::SyncSender<Progress>,
     used_buffers: &mpsc::Receiver<Vec<u8>>,
     report: &mut Report,
 ) -> Result<(), Fault> {
     let stuck = progress.clone();
-    let workshop = Workshop::new(job.folders.clone(), move |problem| {
-        // The receiver may have gone.
-        let _ =
-            stuck.send(Progress::Done(Ok(Report { errors: vec![problem], ..Report::default() })));
-    });
+    let workshop =
+        Workshop::new(job.folders.clone(), Purpose::Render, Inputs::default(), move |problem| {
+            // The receiver may have gone.
+            let _ = stuck
+                .send(Progress::Done(Ok(Report { errors: vec![problem], ..Report::default() })));
+        });
     workshop.expect_to_draw();
     let (verdict, session) = std::thread::scope(|scope| {
         let checking = scope.spawn(|| check_once(&job.folders, &job.program));
@@ -92,6 +98,9 @@ fn draw(
     let mut drawing = None;
     for index in 0..job.frames {
         session.wait_for_loads()?;
+        if let Some(feed) = &mut job.inputs {
+            workshop.inputs.set(&feed().map_err(|error| EngineError::Failed(error.to_string()))?);
+        }
         session.tick(1000.0 / job.fps, false)?;
         let picture = session.picture(None)?;
         if job.every_frame || index + 1 == job.frames {
@@ -120,7 +129,7 @@ pub fn render(
     let (progress, received) = mpsc::sync_channel(2);
     std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
         let mut report = Report::default();
-        let outcome = match draw(&job, &progress, &used_buffers, &mut report) {
+        let outcome = match draw(job, &progress, &used_buffers, &mut report) {
             Ok(()) => Ok(report),
             Err(Fault::Sketch(problem)) => Ok(Report { errors: vec![*problem], ..report }),
             Err(Fault::Engine(error)) => Err(error),

@@ -246,7 +246,7 @@ impl Live<'_> {
                 let functions = self.player.guard(|player| player.session.functions())?;
                 functions.map(|functions| reply(id, Ok(Answer::Functions(functions)))).is_some()
             }
-            Call::Check(_) | Call::Preview(..) => {
+            Call::Check(_) | Call::Preview(..) | Call::Inputs(_) => {
                 reply(id, Err(EngineError::Failed("the live engine tries nothing out".into())));
                 true
             }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::sync::mpsc;
 
 use crate::protocol::{self, Answer, CHILD_ARGUMENT, Call, Launch, Message, Role};
-use crate::script::{THREAD_STACK_BYTES, Workshop};
+use crate::script::{Inputs, Purpose, THREAD_STACK_BYTES, Workshop};
 use crate::{EngineError, Event};
 
 type Calls = mpsc::Receiver<(u64, Call)>;
@@ -42,8 +42,13 @@ fn read_call(stdin: &mut impl Read) -> std::io::Result<(u64, Call)> {
     Ok(serde_json::from_slice(&json)?)
 }
 
-fn serve(Launch { role, folders }: Launch, calls: &Calls) -> Result<(), EngineError> {
-    let workshop = Workshop::new(folders, |problem| {
+fn serve(
+    Launch { role, folders }: Launch,
+    inputs: Inputs,
+    calls: &Calls,
+) -> Result<(), EngineError> {
+    let purpose = if role == Role::Live { Purpose::Live } else { Purpose::Trial };
+    let workshop = Workshop::new(folders, purpose, inputs, |problem| {
         send(&Message::Stuck(problem), &[]);
         std::process::exit(1);
     });
@@ -67,14 +72,22 @@ pub fn run_if_child() -> Option<ExitCode> {
     }
     let launch: Launch = serde_json::from_str(arguments.next()?.to_str()?).ok()?;
     let (sender, calls) = mpsc::channel();
+    let inputs = Inputs::default();
+    let arriving = inputs.clone();
     std::thread::spawn(move || {
         let mut stdin = std::io::stdin().lock();
-        while read_call(&mut stdin).is_ok_and(|call| sender.send(call).is_ok()) {}
+        while let Ok(call) = read_call(&mut stdin) {
+            match call {
+                // Only the latest counts, so they never queue behind slow frames.
+                (_, Call::Inputs(snapshot)) => arriving.set(&snapshot),
+                call => drop(sender.send(call)),
+            }
+        }
         std::process::exit(0);
     });
     let worker = std::thread::Builder::new()
         .stack_size(THREAD_STACK_BYTES)
-        .spawn(move || serve(launch, &calls));
+        .spawn(move || serve(launch, inputs, &calls));
     match worker.map(|worker| worker.join()) {
         Ok(Ok(Ok(()))) => return Some(ExitCode::SUCCESS),
         Ok(Ok(Err(error))) => eprintln!("{error}"),

@@ -23,6 +23,7 @@ fn check(
     session: &Session,
     candidate: &Candidate,
 ) -> Result<Report, EngineError> {
+    workshop.inputs.set(&candidate.inputs);
     let mut report = session.dry_run(&candidate.program, &candidate.written, candidate.time)?;
     let is_untouched = |problem: &Problem| {
         problem.block.as_ref().is_some_and(|block| !candidate.written.contains(block))

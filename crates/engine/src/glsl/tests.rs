@@ -34,6 +34,7 @@ fn takes_what_webgl_takes() {
         "struct Ray { vec3 origin; float t; }; vec4 f() { Ray ray = Ray(vec3(0), 1.); return vec4(ray.origin, ray.t); }",
         "#define TAU 6.28\nvec4 f() { /* é */ return vec4(TAU); }",
         "float round(float x) { return floor(x + .5); } vec4 f() { highp float x = round(time); return vec4(x); }",
+        "vec4 f() { float x = 0.; for (int i = 0; i < 6; ++i) for (float j = 3.; j > 0.;\n-- j ) { ++x; } return vec4(x); }",
         "vec4 f() { float a[2]; for (int i = 0; i < 2; i++) a[i] = time; return vec4(a[1]); }",
     ] {
         assert_eq!(translate(&shader(functions, "f()"), Origin::User).err(), None, "{functions}");

@@ -45,6 +45,20 @@ fn compile(source: &str) -> Result<String, GlslangError> {
     Ok(shader.get_preprocessed_code())
 }
 
+/// WebGL takes `++i` as a loop's step, where glslang's reading of Appendix A takes only `i++`.
+fn with_postfix_steps(source: &str) -> String {
+    let postfix = |clause: &str| {
+        let step = clause.trim_start();
+        let operator = ["++", "--"].into_iter().find(|operator| step.starts_with(operator))?;
+        let (counter, body) = step[operator.len()..].split_once(')')?;
+        let is_name = counter.trim().chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        let indent = &clause[..clause.len() - step.len()];
+        is_name.then(|| format!("{indent}{counter}{operator}){body}"))
+    };
+    let clauses = source.split(';').map(|clause| postfix(clause).unwrap_or_else(|| clause.into()));
+    clauses.collect::<Vec<_>>().join(";")
+}
+
 /// The source after preprocessing, or the compiler's log.
 pub fn check(source: &str) -> Result<String, String> {
     // The log can quote half a character, which the bindings cannot read.
@@ -52,7 +66,7 @@ pub fn check(source: &str) -> Result<String, String> {
         .chars()
         .map(|character| if character.is_ascii() { character } else { '?' })
         .collect();
-    compile(&ascii).map_err(|error| match error {
+    compile(&with_postfix_steps(&ascii)).map_err(|error| match error {
         GlslangError::ParseError(log)
         | GlslangError::PreprocessError(log)
         | GlslangError::LinkError(log) => {

@@ -1,15 +1,17 @@
 //! Downloads, kept on disk so that a set plays offline.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::{Kind, decode};
+use super::{Kind, check_start, decode};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// Within the time that the deck gives a dry run.
+const VIDEO_TIMEOUT: Duration = Duration::from_secs(40);
 /// With a copy to fall back on, a bad network is not waited for.
 const REFRESH_TIMEOUT: Duration = Duration::from_millis(1500);
 /// A remote server is not asked again sooner than this, so editing a block stays quick.
@@ -23,7 +25,12 @@ fn is_loopback(url: &url::Url) -> bool {
     }
 }
 
-fn download(url: &url::Url, kind: Kind, timeout: Duration) -> Result<Vec<u8>, ureq::Error> {
+fn download(
+    url: &url::Url,
+    kind: Kind,
+    timeout: Duration,
+    file: &mut NamedTempFile,
+) -> Result<u64, ureq::Error> {
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
     let mut config = ureq::Agent::config_builder()
         .timeout_global(Some(timeout))
@@ -33,16 +40,33 @@ fn download(url: &url::Url, kind: Kind, timeout: Duration) -> Result<Vec<u8>, ur
         config = config.proxy(None);
     }
     let mut response = config.build().new_agent().get(url.as_str()).call()?;
-    response.body_mut().with_config().limit(kind.max_bytes()).read_to_vec()
+    let mut body = response.body_mut().with_config().limit(kind.max_bytes()).reader();
+    Ok(std::io::copy(&mut body, file)?)
 }
 
-fn store(path: &Path, folder: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+fn store(
+    url: &url::Url,
+    kind: Kind,
+    timeout: Duration,
+    path: &Path,
+    folder: &Path,
+) -> Result<(), String> {
+    let unkept = |error: std::io::Error| format!("cannot keep it in {}: {error}", folder.display());
+    std::fs::create_dir_all(folder).map_err(unkept)?;
+    let mut file = NamedTempFile::new_in(folder).map_err(unkept)?;
+    download(url, kind, timeout, &mut file).map_err(|error| match error {
+        ureq::Error::Timeout(_) if kind == Kind::Video => {
+            format!("it did not arrive within {timeout:?}; download it into the media folder")
+        }
+        other => other.to_string(),
+    })?;
+    if kind == Kind::Video {
+        check_start(file.path(), kind)?;
+    } else {
+        decode(kind, &std::fs::read(file.path()).map_err(unkept)?)?;
+    }
+    file.as_file().sync_all().map_err(unkept)?;
+    file.persist(path).map(drop).map_err(|failure| unkept(failure.error))
 }
 
 /// The path of a copy of `url`. Only what decodes is kept, so a venue's login page replaces nothing.
@@ -51,17 +75,17 @@ pub fn fetch(cache: &Path, url: &url::Url, kind: Kind, fresh: bool) -> Result<Pa
     let path = folder.join(format!("{:x}", Sha256::digest(url.as_str())));
     let modified = path.metadata().and_then(|metadata| metadata.modified()).ok();
     let age = modified.map(|modified| modified.elapsed().unwrap_or(Duration::MAX));
+    // A video is too large to fetch again on the chance that it has changed.
+    let fresh = fresh && kind != Kind::Video;
     if age.is_some_and(|age| !fresh || (age < REFRESH_AFTER && !is_loopback(url))) {
         return Ok(path);
     }
-    let timeout = if age.is_some() { REFRESH_TIMEOUT } else { TIMEOUT };
-    let stored =
-        download(url, kind, timeout).map_err(|error| error.to_string()).and_then(|bytes| {
-            decode(kind, &bytes)?;
-            store(&path, &folder, &bytes)
-                .map_err(|error| format!("cannot keep it in {}: {error}", folder.display()))
-        });
-    match stored {
+    let timeout = match (age, kind) {
+        (Some(_), _) => REFRESH_TIMEOUT,
+        (None, Kind::Video) => VIDEO_TIMEOUT,
+        (None, _) => TIMEOUT,
+    };
+    match store(url, kind, timeout, &path, &folder) {
         Err(reason) if age.is_none() => return Err(reason),
         // The copy counts as checked, so that the next edit does not wait for the network again.
         Err(_) => drop(

@@ -1,4 +1,4 @@
-//! The scripts and images that sketches name. This is all the access to files that they have.
+//! The scripts, images and videos that sketches name. This is all the access to files that they have.
 
 mod downloads;
 mod files;
@@ -7,26 +7,34 @@ mod tests;
 
 use std::io::{Cursor, Read};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use base64::Engine as _;
 use image::{DynamicImage, ImageDecoder};
 
+use crate::moving::{Clip, is_video};
 use crate::{Folders, MAX_SIDE, Size};
 
 const CACHED_IMAGES: NonZeroUsize = NonZeroUsize::new(4).unwrap();
+const CACHED_CLIPS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Script,
     Image { flipped: bool },
+    Video,
 }
 
 impl Kind {
     fn max_bytes(self) -> u64 {
-        if self == Self::Script { 16 << 20 } else { 128 << 20 }
+        match self {
+            Self::Script => 16 << 20,
+            Self::Image { .. } => 128 << 20,
+            // Of a download. A local video may have any size.
+            Self::Video => 2 << 30,
+        }
     }
 }
 
@@ -34,6 +42,7 @@ impl Kind {
 pub enum Loaded {
     Script(String),
     Image(Size, Arc<Vec<u8>>),
+    Video(Clip),
 }
 
 /// A file as it was when it was read.
@@ -43,6 +52,7 @@ pub struct Loader {
     folders: Folders,
     /// Every dry run loads the piece's images again.
     images: Mutex<lru::LruCache<Version, Loaded>>,
+    clips: Mutex<lru::LruCache<Version, Loaded>>,
 }
 
 fn decode_image(bytes: &[u8], flipped: bool) -> Result<Loaded, String> {
@@ -71,6 +81,7 @@ fn decode_image(bytes: &[u8], flipped: bool) -> Result<Loaded, String> {
 fn decode(kind: Kind, bytes: &[u8]) -> Result<Loaded, String> {
     match kind {
         Kind::Image { flipped } => decode_image(bytes, flipped),
+        Kind::Video => Err("a video must be a file or an http or https URL".into()),
         Kind::Script => {
             let text = encoding_rs::UTF_8.decode(bytes).0;
             if text.trim_start().starts_with('<') && !text.trim_start().starts_with("<!--") {
@@ -112,20 +123,33 @@ fn find_file(folders: &Folders, kind: Kind, target: &str, fresh: bool) -> Result
 /// the engine would read too. Blocks while it downloads.
 pub fn locate(folders: &Folders, kind: Kind, target: &str) -> Result<PathBuf, String> {
     let path = find_file(folders, kind, target, false)?;
+    check_start(&path, kind).map(|()| path)
+}
+
+/// A local sound file that a tool names, by the same rules as a sketch's files.
+pub fn locate_sound(folders: &Folders, target: &str) -> Result<PathBuf, String> {
+    files::resolve(folders, target.as_ref(), Kind::Video)
+}
+
+fn check_start(path: &Path, kind: Kind) -> Result<(), String> {
     let mut start = Vec::new();
-    let read = std::fs::File::open(&path).and_then(|file| file.take(64).read_to_end(&mut start));
+    let read = std::fs::File::open(path).and_then(|file| file.take(512).read_to_end(&mut start));
     read.map_err(|error| error.to_string())?;
     match kind {
         Kind::Image { .. } if image::guess_format(&start).is_err() => {
             Err("it is not an image".into())
         }
-        _ => Ok(path),
+        Kind::Video if !is_video(&start) => {
+            Err("it is not a video file, such as MP4, MOV, WebM, MKV, AVI or GIF".into())
+        }
+        _ => Ok(()),
     }
 }
 
 impl Loader {
     pub fn new(folders: Folders) -> Self {
-        Self { folders, images: Mutex::new(lru::LruCache::new(CACHED_IMAGES)) }
+        let cache = |entries| Mutex::new(lru::LruCache::new(entries));
+        Self { folders, images: cache(CACHED_IMAGES), clips: cache(CACHED_CLIPS) }
     }
 
     /// `fresh` asks the server even when there is a cached copy.
@@ -143,7 +167,7 @@ impl Loader {
 
     fn read(&self, path: PathBuf, kind: Kind) -> Result<Loaded, String> {
         let metadata = std::fs::metadata(&path).map_err(|error| error.to_string())?;
-        if metadata.len() > kind.max_bytes() {
+        if kind != Kind::Video && metadata.len() > kind.max_bytes() {
             return Err(format!(
                 "it is {} bytes long; the limit is {}",
                 metadata.len(),
@@ -151,13 +175,19 @@ impl Loader {
             ));
         }
         let version = (path, metadata.modified().ok(), metadata.len(), kind);
-        let images = || self.images.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(image) = images().get(&version) {
-            return Ok(image.clone());
+        let cache = if kind == Kind::Video { &self.clips } else { &self.images };
+        let cache = || cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cache().get(&version) {
+            return Ok(known.clone());
         }
-        let loaded = decode(kind, &std::fs::read(&version.0).map_err(|error| error.to_string())?)?;
+        let loaded = if kind == Kind::Video {
+            check_start(&version.0, kind)?;
+            Loaded::Video(Clip::probe(&version.0)?)
+        } else {
+            decode(kind, &std::fs::read(&version.0).map_err(|error| error.to_string())?)?
+        };
         if kind != Kind::Script {
-            images().put(version, loaded.clone());
+            cache().put(version, loaded.clone());
         }
         Ok(loaded)
     }

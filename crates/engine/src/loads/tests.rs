@@ -13,7 +13,7 @@ fn home() -> (tempfile::TempDir, Loader) {
 fn script(loader: &Loader, target: &str) -> Result<String, String> {
     loader.load(Kind::Script, target, false).map(|loaded| match loaded {
         Loaded::Script(text) => text,
-        Loaded::Image(..) => unreachable!(),
+        _ => unreachable!(),
     })
 }
 

@@ -92,6 +92,14 @@ impl Watchdog {
         result
     }
 
+    /// For a wait that has a limit of its own, and is no fault of the script's.
+    pub fn paused<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let was_running = self.running.swap(false, Relaxed);
+        let result = wait();
+        self.running.store(was_running, Relaxed);
+        result
+    }
+
     pub fn is_overdue(&self) -> bool {
         self.script_beats.load(Relaxed) > SCRIPT_BEATS || self.host_beats.load(Relaxed) > HOST_BEATS
     }

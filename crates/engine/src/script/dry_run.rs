@@ -31,6 +31,7 @@ impl Session {
         self.tick(FRAME_MS, true)?;
         // However far off they are, so that a mistake in one shows now and not in the show.
         self.fire_timers(true)?;
+        self.ask::<()>("rehearseBeat", ())?;
         self.wait_for_loads()?;
         self.tick(FRAME_MS, true)?;
         self.ask::<()>("warnOfUnsentChains", ())?;

@@ -12,9 +12,10 @@ use rquickjs::{
     Value,
 };
 
-use super::workshop::Workshop;
+use super::workshop::{Purpose, Workshop};
 use crate::content::{Content, Pass, Sampling, Shader, State, Texture};
-use crate::loads::{Kind, Loaded};
+use crate::loads::{Kind, Loaded, Loader};
+use crate::moving::Video;
 use crate::{DEFAULT_SIZE, MAX_SIDE, Size};
 
 const MAX_READ_PIXELS: u64 = 4096 * 4096;
@@ -45,11 +46,19 @@ macro_rules! handle {
     };
 }
 
+pub(super) use handle;
+
 handle!(TextureHandle(RefCell<Texture>));
 handle!(ShaderHandle(Rc<Shader>));
 
 pub type TextureRef<'js> = Class<'js, TextureHandle>;
-pub type LoadResult = (u32, std::result::Result<Loaded, String>);
+pub type LoadResult = (u32, std::result::Result<Arrival, String>);
+
+pub enum Arrival {
+    Script(String),
+    Image(Size, Arc<Vec<u8>>),
+    Video(Video),
+}
 
 /// The part of a session that its scripts' calls change.
 pub struct Host {
@@ -278,22 +287,34 @@ impl Host {
         TypedArray::new_copy(ctx, pixels.as_flattened())
     }
 
-    fn load(&self, id: u32, kind: &str, target: String, fresh: bool) {
-        let kind = if kind == "script" {
-            Kind::Script
-        } else {
-            Kind::Image { flipped: kind == "flipped-image" }
+    fn load(&self, id: u32, kind: &str, target: String, fresh: bool, seek: f64) {
+        let kind = match kind {
+            "script" => Kind::Script,
+            "video" => Kind::Video,
+            image => Kind::Image { flipped: image == "flipped-image" },
         };
         let (loader, results) = (Arc::clone(&self.workshop.loader), self.loads.clone());
+        let cues = !self.dry && self.workshop.purpose == Purpose::Live;
+        let fetch = move |loader: &Loader| {
+            Ok(match loader.load(kind, &target, fresh)? {
+                Loaded::Script(code) => Arrival::Script(code),
+                Loaded::Image(size, rgba) => Arrival::Image(size, rgba),
+                Loaded::Video(clip) => {
+                    let mut video = Video::new(clip, seek);
+                    // So that the change which starts a video shows it.
+                    if cues {
+                        video.cue()?;
+                    }
+                    Arrival::Video(video)
+                }
+            })
+        };
         self.loads_waiting.set(self.loads_waiting.get() + 1);
         std::thread::spawn(move || {
-            let load = std::panic::AssertUnwindSafe(|| loader.load(kind, &target, fresh));
+            let fetched = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| fetch(&loader)));
             // The session may be gone by now.
-            let _ = results.send((
-                id,
-                std::panic::catch_unwind(load)
-                    .unwrap_or_else(|_| Err("its decoder crashed".into())),
-            ));
+            let _ =
+                results.send((id, fetched.unwrap_or_else(|_| Err("its decoder crashed".into()))));
         });
     }
 
@@ -321,8 +342,9 @@ impl Host {
             host.api.replace(Some(Persistent::save(&ctx, api)))
         ));
         method!("enter", |host, block: String| host.workshop.watchdog.set_block(block));
-        method!("load", |host, id: u32, kind: String, target: String, fresh: bool| host
-            .load(id, &kind, target, fresh));
+        method!("load", |host, id: u32, kind: String, target: String, fresh: bool, seek: f64| {
+            host.load(id, &kind, target, fresh, seek)
+        });
         method!("compile", |host, ctx: Ctx<'js>, source: String, stock: bool| host
             .compile(ctx, source, stock));
         method!("show", |host, texture: TextureRef<'js>| drop(
@@ -346,6 +368,7 @@ impl Host {
                          turned: bool| {
             host.draw(&ctx, Rc::clone(&shader.borrow().0), &target, &numbers, &inputs, turned)
         });
+        self.install_players(&object)?;
         ctx.globals().set("host", object)
     }
 }

@@ -3,6 +3,7 @@
 mod budget;
 mod dry_run;
 mod host;
+mod moving;
 mod workshop;
 
 use std::cell::{Cell, RefCell};
@@ -16,10 +17,9 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use self::budget::{Heap, Metered};
-use self::host::{Host, LoadResult, TextureRef, edit};
-pub use self::workshop::Workshop;
+use self::host::{Arrival, Host, LoadResult, TextureRef, edit};
+pub use self::workshop::{Inputs, Purpose, Workshop};
 use crate::content::{Content, State};
-use crate::loads::Loaded;
 use crate::{Block, EngineError, Function, Problem, ProblemKind, Report, Size, Stage};
 
 const RUNTIME: &str = include_str!(concat!(env!("OUT_DIR"), "/runtime.js"));
@@ -66,6 +66,8 @@ pub struct Session {
     context: Context,
     heap: Rc<Heap>,
     loads: mpsc::Receiver<LoadResult>,
+    /// The snapshot that the scripts have.
+    inputs: RefCell<Arc<str>>,
 }
 
 impl Drop for Session {
@@ -132,7 +134,7 @@ impl Session {
         // Booting makes no garbage worth looking for.
         runtime.set_gc_threshold(4 << 20);
         let context = Context::full(&runtime).map_err(|error| failed(error.to_string()))?;
-        let session = Self { host, context, heap, loads };
+        let session = Self { host, context, heap, loads, inputs: RefCell::default() };
         session.context.with(|ctx| {
             boot(&session.host, &ctx).map_err(|error| failed(format!("{:?}", thrown(&ctx, &error))))
         })?;
@@ -224,6 +226,7 @@ impl Session {
         fade_seconds: f64,
     ) -> Result<(), Fault> {
         self.host.workshop.expect_shaders(program.len());
+        self.deliver_inputs()?;
         let change = json!({"program": program, "written": written, "fadeSeconds": fade_seconds, "dryRun": self.host.dry});
         self.ask("begin", (change.to_string(),))
     }
@@ -261,8 +264,11 @@ impl Session {
         self.host.loads_waiting.set(self.host.loads_waiting.get() - 1);
         self.run(|ctx, api| match result {
             Err(reason) => call(api, "finishLoad", (id, false, reason)),
-            Ok(Loaded::Script(code)) => call(api, "finishLoad", (id, true, code)),
-            Ok(Loaded::Image(size, rgba)) => {
+            Ok(Arrival::Video(video)) => {
+                call(api, "finishLoad", (id, true, moving::opened_video(ctx, video)?))
+            }
+            Ok(Arrival::Script(code)) => call(api, "finishLoad", (id, true, code)),
+            Ok(Arrival::Image(size, rgba)) => {
                 let image = Object::new(ctx.clone())?;
                 image.set(
                     "handle",
@@ -273,6 +279,14 @@ impl Session {
                 call(api, "finishLoad", (id, true, image))
             }
         })
+    }
+
+    fn deliver_inputs(&self) -> Result<(), Fault> {
+        let latest = self.host.workshop.inputs.latest();
+        if self.inputs.replace(Arc::clone(&latest)) == latest {
+            return Ok(());
+        }
+        self.ask("inputs", (latest.to_string(),))
     }
 
     fn deliver_loads(&self) -> Result<(), Fault> {
@@ -306,6 +320,7 @@ impl Session {
 
     /// Lets time pass without running anything.
     pub fn skip(&self, milliseconds: f64) -> Result<(), Fault> {
+        self.deliver_inputs()?;
         self.ask("skip", (milliseconds,))
     }
 
@@ -318,6 +333,7 @@ impl Session {
     /// One frame. `force` draws it even when the sketch's `fps` would skip it.
     pub fn tick(&self, milliseconds: f64, force: bool) -> Result<(), Fault> {
         self.deliver_loads()?;
+        self.deliver_inputs()?;
         self.ask::<()>("advanceTimers", (milliseconds,))?;
         self.fire_timers(false)?;
         self.ask::<()>("tick", (milliseconds, force))?;

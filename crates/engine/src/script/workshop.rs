@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::rc::{Rc, Weak};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::budget::Watchdog;
 use crate::content::{Content, Shader, State};
@@ -22,7 +22,38 @@ const MAX_PASSES_PER_FRAME: usize = 256;
 
 type Opening = Box<dyn FnOnce() -> Result<Opened, EngineError>>;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The picture never waits for a video's frame.
+    Live,
+    Render,
+    /// As `Render`, but cameras and the screen stay closed.
+    Trial,
+}
+
+/// The latest snapshot of sound, knobs, MIDI and OSC, as JSON.
+#[derive(Clone)]
+pub struct Inputs(Arc<Mutex<Arc<str>>>);
+
+impl Default for Inputs {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new("{}".into())))
+    }
+}
+
+impl Inputs {
+    pub fn set(&self, snapshot: &str) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = snapshot.into();
+    }
+
+    pub fn latest(&self) -> Arc<str> {
+        Arc::clone(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
 pub struct Workshop {
+    pub purpose: Purpose,
+    pub inputs: Inputs,
     pub loader: Arc<Loader>,
     pub watchdog: Arc<Watchdog>,
     pub(super) bytecode: OnceCell<Vec<u8>>,
@@ -37,8 +68,15 @@ pub struct Workshop {
 }
 
 impl Workshop {
-    pub fn new(folders: Folders, on_stuck: impl FnOnce(Problem) + Send + 'static) -> Rc<Self> {
+    pub fn new(
+        folders: Folders,
+        purpose: Purpose,
+        inputs: Inputs,
+        on_stuck: impl FnOnce(Problem) + Send + 'static,
+    ) -> Rc<Self> {
         Rc::new(Self {
+            purpose,
+            inputs,
             loader: Arc::new(Loader::new(folders)),
             watchdog: Watchdog::start(on_stuck),
             bytecode: OnceCell::new(),

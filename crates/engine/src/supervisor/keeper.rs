@@ -21,6 +21,7 @@ const CRASH_WINDOW: Duration = Duration::from_secs(60);
 /// What a new live child needs in order to carry on.
 pub struct Memory {
     pub program: Vec<Block>,
+    pub inputs: String,
     /// Hydra's `time` and `speed`, and when they were read.
     clock: (f64, f64, Instant),
     crashes: u32,
@@ -61,6 +62,7 @@ impl Keeper {
     ) -> (Arc<Mutex<Memory>>, watch::Receiver<LiveProcess>) {
         let memory = Memory {
             program: Vec::new(),
+            inputs: "{}".into(),
             clock: (0.0, 1.0, Instant::now()),
             crashes: 0,
             closed: false,
@@ -91,6 +93,7 @@ impl Keeper {
     async fn watch(&self, process: &Process, is_restart: bool) -> Death {
         let restoring = is_restart.then(|| {
             let memory = lock(&self.memory);
+            process.tell(&Call::Inputs(memory.inputs.clone()));
             let call = Call::Play {
                 program: memory.program.clone(),
                 transition: Transition::Restore,
@@ -162,6 +165,7 @@ impl Keeper {
                     // The first poll sends the program, so that it goes before any caller's call.
                     let publish = async {
                         self.live.send_replace(Some(process.clone()));
+                        running.tell(&Call::Inputs(lock(&self.memory).inputs.clone()));
                         self.live.closed().await;
                     };
                     tokio::select! {

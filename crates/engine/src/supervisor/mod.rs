@@ -130,6 +130,7 @@ impl Engine {
             written: written.into(),
             baseline: memory.program.clone(),
             time: memory.time(),
+            inputs: memory.inputs.clone(),
         }
     }
 
@@ -261,6 +262,15 @@ impl Engine {
         receiver
     }
 
+    /// Hands over the snapshot that `web/runtime/inputs.ts` describes. It wakes nothing.
+    pub fn set_inputs(&self, snapshot: String) {
+        let mut memory = lock(&self.0.memory);
+        if let Some(Ok(process)) = &*self.0.live.borrow() {
+            process.tell(&Call::Inputs(snapshot.clone()));
+        }
+        memory.inputs = snapshot;
+    }
+
     /// The live table of transforms, custom ones included.
     pub async fn functions(&self) -> Result<Vec<Function>, EngineError> {
         let Answer::Functions(functions) = self.ask_live(&Call::Functions).await? else {
@@ -283,7 +293,13 @@ impl Engine {
 pub fn check_once(folders: &Folders, program: &[Block]) -> Result<Report, EngineError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let written = program.iter().map(|block| block.name.clone()).collect();
-    let candidate = Candidate { program: program.into(), written, baseline: Vec::new(), time: 0.0 };
+    let candidate = Candidate {
+        program: program.into(),
+        written,
+        baseline: Vec::new(),
+        time: 0.0,
+        inputs: "{}".into(),
+    };
     runtime
         .map_err(|error| EngineError::Failed(error.to_string()))?
         .block_on(async { Bench::new(Role::Scratch, folders.clone()).check(candidate).await })

@@ -181,6 +181,12 @@ impl Process {
         }
     }
 
+    /// Sends a call that gets no answer.
+    pub fn tell(&self, call: &Call) {
+        // The keeper notices a child that has gone.
+        let _ = self.requests.send(protocol::encode(&(0, call), 0));
+    }
+
     pub fn is_dead(&self) -> bool {
         self.death.borrow().is_some()
     }
