@@ -2,7 +2,14 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, chromium, type Page } from "playwright-core";
+import type { TestContext } from "node:test";
+import {
+  type Browser,
+  type BrowserContext,
+  chromium,
+  type LaunchOptions,
+  type Page,
+} from "playwright-core";
 import { ROOT } from "./deck.ts";
 
 export interface Size {
@@ -43,19 +50,40 @@ function findChromium(): string {
   return found;
 }
 
-export function launchChromium(env: Record<string, string> = {}): Promise<Browser> {
+function launchOptions(env: Record<string, string>, args: string[]): LaunchOptions {
   const sameDriver = process.platform === "linux" ? ["--use-angle=vulkan"] : [];
-  return chromium.launch({
+  return {
     executablePath: findChromium(),
     env: { ...process.env, ...env },
     args: [
       ...sameDriver,
+      ...args,
       "--ignore-gpu-blocklist",
       "--enable-gpu",
       "--disable-gpu-shader-disk-cache",
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     ],
-  });
+  };
+}
+
+export function launchChromium(
+  env: Record<string, string> = {},
+  args: string[] = [],
+): Promise<Browser> {
+  return chromium.launch(launchOptions(env, args));
+}
+
+export async function launchWithExtension(
+  test: TestContext,
+  folder: string,
+): Promise<BrowserContext> {
+  const options = launchOptions({}, [
+    `--disable-extensions-except=${folder}`,
+    `--load-extension=${folder}`,
+  ]);
+  const profile = await chromium.launchPersistentContext("", options);
+  test.after(() => profile.close());
+  return profile;
 }
 
 /** A page whose only requests are answered from `files`, by the last part of their path. */

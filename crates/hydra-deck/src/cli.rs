@@ -6,7 +6,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::{
-    commands::{call, check, connect, doctor, list, mcp, render, serve, status, stop},
+    commands::{
+        call, check, connect, doctor, extension, list, mcp, open, render, serve, status, stop,
+    },
     home::Home,
 };
 
@@ -26,6 +28,8 @@ pub struct Cli {
 pub enum Command {
     /// Run the deck
     Serve(serve::Options),
+    /// Open the performer page as the operator, starting the deck if none runs
+    Open(open::Options),
     /// End the deck; the piece plays again when it next starts
     Stop,
     /// Show whether the deck runs, and what it plays
@@ -42,6 +46,8 @@ pub enum Command {
     Mcp(mcp::Options),
     /// Add the deck to an MCP client's settings
     Connect(connect::Options),
+    /// Write out the browser extension for hydra.ojack.xyz and other Hydra pages
+    Extension(extension::Options),
     /// Say what works on this machine, and how to fix the rest
     Doctor,
 }
@@ -51,6 +57,8 @@ impl Command {
         let home = Home::from_environment()?;
         match self {
             Self::Serve(options) => serve::run(&home, &options),
+            Self::Open(options) => block_on(open::run(&home, &options)),
+            Self::Extension(options) => extension::run(&home, options),
             Self::Stop => block_on(stop::run(&home)),
             Self::Status(options) => block_on(status::run(&home, &options)),
             Self::Call(options) => block_on(call::run(&home, &options)),

@@ -81,7 +81,10 @@ impl Config {
             "out_port" => self.out_port = port(value)?,
             "token" => self.token = token(value)?,
             "safe_mode" => self.safe_mode = scalar(value, "true or false")?,
-            "allowed_origins" => self.allowed_origins = strings(value)?,
+            "allowed_origins" => {
+                self.allowed_origins =
+                    strings(value)?.iter().map(|it| origin(it)).collect::<Result<_, _>>()?
+            }
             "extension_ids" => self.extension_ids = strings(value)?,
             _ => unreachable!("{key} is not in KEYS"),
         }
@@ -125,6 +128,15 @@ fn token(value: &Value) -> Result<Option<Secret>, String> {
         Some("") => Ok(None),
         Some(text) => Ok(Some(Secret::try_from(text.to_owned())?)),
     }
+}
+
+/// An address as browsers name its origin, whatever path or letter case it was pasted with.
+fn origin(address: &str) -> Result<String, String> {
+    let url =
+        Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(|url| url.origin().ascii_serialization()).ok_or_else(|| {
+        format!("must hold addresses such as \"https://example.org\", not {address:?}")
+    })
 }
 
 fn strings(value: &Value) -> Result<Vec<String>, String> {

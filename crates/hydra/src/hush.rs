@@ -42,6 +42,7 @@ impl Hydra {
         let playing = self.start_playing(&blank, Transition::Replace);
         // Even if the disk fails, no later write may bring the old picture back.
         self.adopt(&turn, Arc::clone(&blank));
+        self.show_in_tabs(Transition::Replace, false);
 
         let (time, mark) = (SystemTime::now(), self.log().mark());
         let has_blocks = !present.piece.blocks().is_empty();
@@ -61,6 +62,7 @@ impl Hydra {
         let entry = stored.map_err(|error| {
             refusals::not_stored(&error, "The deck is hushed, but a restart would play the piece.")
         })?;
+        self.show_in_tabs(Transition::Cut, false);
         self.log().forget_warnings(&entry, mark);
         Ok(Hush {
             change: entry.id,

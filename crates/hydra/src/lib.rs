@@ -8,6 +8,7 @@ mod problems;
 mod refusals;
 mod repair;
 mod sketch_file;
+mod surfaces;
 mod toolset;
 mod write;
 

@@ -13,6 +13,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tools::Refusal;
 
 use crate::log::Log;
+use crate::surfaces::Showing;
 use crate::write::{Edit, Turn, Writer};
 use crate::{MEDIA, SKETCHES, folders};
 
@@ -29,6 +30,9 @@ pub struct Shared {
     pub(crate) home: PathBuf,
     pub(crate) engine: Engine,
     pub inputs: inputs::Inputs,
+    pub tabs: tabs::Tabs,
+    pub(crate) showing: Mutex<Showing>,
+    pub(crate) clock_is_stale: Notify,
     pub(crate) library: Library,
     /// Held from the dry run to the store, so that what was tested is what plays and is kept.
     pub(crate) turn: Arc<tokio::sync::Mutex<()>>,
@@ -72,11 +76,16 @@ impl Hydra {
         let home = std::path::absolute(home).map_err(failed)?;
         std::fs::create_dir_all(home.join(MEDIA)).map_err(failed)?;
         let (engine, events) = Engine::start(folders(&home, &home.join(MEDIA)));
+        let (tabs, tab_problems) = tabs::Tabs::new(folders(&home, &home.join(MEDIA)));
         let folder = home.clone();
         let opened = blocking(move || Store::open(&folder, SystemTime::now())).await;
         let (store, damage) = opened.map_err(failed)?;
         let hydra = Self(Arc::new(Shared {
             inputs: inputs::Inputs::open(&home, &engine),
+            showing: Mutex::default(),
+            clock_is_stale: Notify::new(),
+            log: Mutex::new(Log::new(damage, tabs.clone())),
+            tabs,
             library: Library::new(home.join(SKETCHES)),
             home,
             engine,
@@ -85,10 +94,12 @@ impl Hydra {
             hushes: watch::Sender::new(()),
             resumed: watch::Sender::new(false),
             present: Mutex::new(Present { piece: Arc::clone(store.piece()), store }),
-            log: Mutex::new(Log::new(damage)),
             document_is_stale: Notify::new(),
             writing_document: Mutex::default(),
         }));
+        hydra.show_in_tabs(Transition::Cut, false);
+        tokio::spawn(hydra.clone().share_clock());
+        tokio::spawn(hydra.clone().follow_tabs(tab_problems));
         let turn = Turn::first(&hydra).await;
         tokio::spawn(hydra.clone().resume(turn));
         tokio::spawn(hydra.clone().follow_engine(events));
@@ -119,9 +130,8 @@ impl Hydra {
         }
     }
 
-    /// The picture on screen, at `fps` or as near as the machine gets, while the receiver is held.
-    pub fn frames(&self, fps: f64) -> engine::Frames {
-        self.engine.frames(fps)
+    pub fn sketches_folder(&self) -> &Path {
+        self.library.folder()
     }
 
     pub async fn shutdown(&self) {
@@ -195,6 +205,6 @@ pub(crate) async fn finished<T>(joined: Result<T, tokio::task::JoinError>) -> T 
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

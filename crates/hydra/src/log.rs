@@ -33,13 +33,14 @@ pub(crate) struct Log {
     /// How many of the latest incidents no reply has carried yet.
     untold: usize,
     warnings_seen: u64,
+    tabs: tabs::Tabs,
 }
 
 impl Log {
-    pub fn new(damage: Vec<String>) -> Self {
+    pub fn new(damage: Vec<String>, tabs: tabs::Tabs) -> Self {
         damage.iter().for_each(|problem| tracing::warn!("{problem}"));
         let (warnings, incidents) = Default::default();
-        Self { warnings, incidents, damage, untold: 0, warnings_seen: 0 }
+        Self { warnings, incidents, damage, untold: 0, warnings_seen: 0, tabs }
     }
 
     pub fn warn(&mut self, problem: Problem) {
@@ -52,6 +53,7 @@ impl Log {
     pub fn notice(&mut self, say: String) {
         tracing::warn!("{say}");
         push(&mut self.incidents, Incident { time: now(), say });
+        self.tabs.share_with_operator("incident", self.incidents.back());
         self.untold = MAX_KEPT.min(self.untold + 1);
     }
 

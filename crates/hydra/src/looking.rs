@@ -9,6 +9,7 @@ use tools::{Pictured, Refusal};
 
 use crate::live::Hydra;
 use crate::refusals;
+use crate::surfaces::Surface;
 
 /// A stored piece that is slow to load holds up the first look no longer than this.
 const RESUME_PATIENCE: Duration = Duration::from_secs(10);
@@ -53,14 +54,6 @@ impl From<LookArguments> for Look {
     }
 }
 
-/// Where a picture was drawn.
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Surface {
-    Native,
-    Preview,
-}
-
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Seen {
     surface: Surface,
@@ -70,12 +63,15 @@ pub(crate) struct Seen {
     times: Vec<f64>,
     #[serde(flatten)]
     measured: Measured,
+    /// Blocks that need a visible browser tab, and so are missing from this picture.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    missing_blocks: Vec<String>,
 }
 
 impl Seen {
     pub fn of(picture: Picture, surface: Surface) -> Pictured<Self> {
         let Picture { png, size, times, measured } = picture;
-        Pictured::new(Self { surface, size, times, measured }, [png])
+        Pictured::new(Self { surface, size, times, measured, missing_blocks: Vec::new() }, [png])
     }
 }
 
@@ -103,8 +99,12 @@ impl<T> Shown<T> {
 impl Hydra {
     pub(crate) async fn look(&self, look: Look) -> Result<Pictured<Seen>, Refusal> {
         self.wait_until_resumed(RESUME_PATIENCE).await;
-        let picture = self.engine.look(look).await.map_err(refusals::engine)?;
-        Ok(Seen::of(picture, Surface::Native))
+        let (picture, surface) = self.picture(look).await.map_err(refusals::engine)?;
+        let mut seen = Seen::of(picture, surface);
+        if surface == Surface::Native {
+            seen.result.missing_blocks = self.browser_blocks();
+        }
+        Ok(seen)
     }
 
     pub(crate) async fn show<T>(&self, result: T, look: bool) -> Pictured<Shown<T>> {

@@ -12,6 +12,8 @@ use tools::Refusal;
 use crate::live::MAX_WAITING_WRITES;
 use crate::problems::SentText;
 
+const NO_TAB: &str = "Ask the person to run `hydra-deck open`, since a tab can play it; or draw it with \
+                      Hydra's own functions.";
 const TAKE: &str = "pass take=true only if they asked you to change their work.";
 
 /// Code that the dry run, or the live engine, would not play.
@@ -22,7 +24,7 @@ pub fn code(report: Report, piece: &Piece, sent: &SentText) -> Refusal {
         return Refusal::internal("The code was refused with no error.");
     };
     let (error, hint) = match needs_browser {
-        Some(_) => ("needs_browser", "Draw it with Hydra's own functions, or hydra_define."),
+        Some(_) => ("needs_browser", NO_TAB),
         None => ("dry_run_failed", "Fix what `errors` names, and send the code again."),
     };
     let place = match (&first.block, first.line) {
@@ -43,6 +45,13 @@ pub fn engine(error: EngineError) -> Refusal {
         _ => "Nothing was stored. Try again; hydra_state shows how the engine is.",
     };
     Refusal::new("engine_failed", sentence(error), hint)
+}
+
+pub fn tab_has_other_code() -> Refusal {
+    let say = "The primary tab's editor holds code that no agent wrote.";
+    let hint =
+        format!("Read `tab_editor` in hydra_document, and add blocks with hydra_block; {TAKE}");
+    Refusal::new("tab_has_other_code", say, hint)
 }
 
 pub fn busy() -> Refusal {

@@ -28,6 +28,7 @@ impl Hydra {
                 Err(Hushed) => {}
             }
         }
+        self.show_in_tabs(Transition::Cut, false);
         self.resumed.send_replace(true);
     }
 
@@ -92,6 +93,7 @@ impl Hydra {
             Ok(entry) => self.log().forget_warnings(&entry, mark),
             Err(error) => self.log().notice(format!("That repair could not be stored: {error}.")),
         }
+        self.show_in_tabs(Transition::Cut, false);
         Ok(())
     }
 
@@ -115,7 +117,7 @@ impl Hydra {
         for version in versions {
             let piece = present.piece.with_version(version);
             if piece.clone().within_limits().is_ok()
-                && plays(turn.check(&piece, &written).await?)
+                && plays(turn.check(&piece, &written).await?.map(|verdict| verdict.report))
                 && plays(turn.play(&piece, Transition::Cut).await?)
             {
                 return Ok(Some(piece));

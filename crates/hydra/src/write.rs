@@ -11,8 +11,9 @@ use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::task::JoinHandle;
 use tools::Refusal;
 
-use crate::live::{Hydra, Present, blocking, finished};
+use crate::live::{Hydra, Present, blocking, finished, lock};
 use crate::problems::{Located, SentText};
+use crate::surfaces::{Surface, Verdict};
 use crate::{changed, program, refusals};
 
 #[derive(Clone, Copy)]
@@ -41,6 +42,7 @@ impl Edit {
 /// What a dry run showed about code that plays.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Findings {
+    pub checked_on: Surface,
     /// The written blocks, and the outputs that they draw into.
     pub blocks: Vec<BlockFacts>,
     pub warnings: Vec<Located>,
@@ -50,11 +52,16 @@ pub(crate) struct Findings {
 
 impl Findings {
     /// Errors in `report` have been tolerated, and are listed with the warnings.
-    pub fn new(mut report: Report, piece: &Piece, written: &[String], sent: &SentText) -> Self {
+    pub fn new(
+        Verdict { mut report, surface }: Verdict,
+        piece: &Piece,
+        written: &[String],
+        sent: &SentText,
+    ) -> Self {
         report.blocks.retain(|it| written.contains(&it.name) && piece.block(&it.name).is_some());
         report.errors.append(&mut report.warnings);
         let warnings = sent.locate(report.errors, piece);
-        Self { blocks: report.blocks, warnings, console: report.console }
+        Self { checked_on: surface, blocks: report.blocks, warnings, console: report.console }
     }
 }
 
@@ -112,11 +119,10 @@ impl Turn {
         &mut self,
         piece: &Piece,
         written: &[String],
-    ) -> Result<Result<Report, EngineError>, Hushed> {
-        let (engine, program, written) =
-            (self.hydra.engine.clone(), program(piece), written.to_vec());
+    ) -> Result<Result<Verdict, EngineError>, Hushed> {
+        let (hydra, piece, written) = (self.hydra.clone(), piece.clone(), written.to_vec());
         // A task of its own, so that a hush leaves the engine's call whole.
-        let mut checking = tokio::spawn(async move { engine.check(&program, &written).await });
+        let mut checking = tokio::spawn(async move { hydra.dry_run(&piece, &written).await });
         self.unless_hushed(&mut checking).await
     }
 
@@ -158,7 +164,9 @@ impl Hydra {
             blocking(move || edit(&present)).await?;
         let written = changed(&current, &piece);
 
-        let mut report = turn.check(&piece, &written).await?.map_err(refusals::engine)?;
+        self.spare_tab_editor(writer, &current, &piece).await?;
+        let Verdict { mut report, surface } =
+            turn.check(&piece, &written).await?.map_err(refusals::engine)?;
         if report.errors.iter().any(|error| writer.validate || !error.tolerable) {
             return Err(refusals::code(report, &piece, &sent));
         }
@@ -176,12 +184,13 @@ impl Hydra {
                 report.warnings.push(warning);
             }
         }
-        let findings = Findings::new(report, &piece, &written, &sent);
+        let findings = Findings::new(Verdict { report, surface }, &piece, &written, &sent);
 
         let (author, tool) = (writer.hand.author, writer.tool.into());
         let stamp = Stamp { author, tool, time: SystemTime::now(), note, back_to };
         match self.commit(&turn, Arc::new(piece), stamp).await {
             Ok(entry) => {
+                self.show_in_tabs(transition, writer.hand.take);
                 self.log().forget_warnings(&entry, mark);
                 Ok(Written { change: entry.id, note: entry.note, findings, dropped: entry.dropped })
             }
@@ -197,8 +206,14 @@ impl Hydra {
         piece: &Piece,
         transition: Transition,
     ) -> JoinHandle<Result<Report, EngineError>> {
-        let (engine, program) = (self.engine.clone(), program(piece));
-        tokio::spawn(async move { engine.play(&program, transition).await })
+        let (hydra, program) = (self.clone(), program(piece));
+        tokio::spawn(async move {
+            let report = hydra.engine.play(&program, transition).await?;
+            if report.errors.is_empty() || transition == Transition::Restore {
+                lock(&hydra.showing).blocks = report.blocks.clone();
+            }
+            Ok(report)
+        })
     }
 
     async fn go_back(&self, turn: &mut Turn, piece: &Piece, came_by: Transition) {

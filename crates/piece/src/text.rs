@@ -98,6 +98,32 @@ pub fn parse_block(name: &str, code: &str) -> Result<Section, TextError> {
     Ok(section(name, &code[start..], line))
 }
 
+/// One section of a text that is being edited, whose name may be bad or taken.
+#[derive(Debug, PartialEq, serde::Serialize)]
+pub struct Span {
+    /// Empty for what lies above the first marker.
+    pub name: String,
+    pub code: String,
+    /// The line of the marker, counted from 1. The section ends where the next one starts.
+    pub line: u32,
+    pub first_line: u32,
+}
+
+/// Where the sections of an editor's text are.
+pub fn outline(text: &str) -> Result<Vec<Span>, TextError> {
+    let text = clean(text)?;
+    let markers = markers(&text);
+    let span = |name: &str, line, body| {
+        let Section { name, code, first_line } = section(name.nfc().collect(), body, line);
+        Span { name, code, line, first_line }
+    };
+    let end = |index: usize| markers.get(index).map_or(text.len(), |next| next.start);
+    let preamble = Some(span("", 1, &text[..end(0)])).filter(|span| !span.code.is_empty());
+    let named =
+        markers.iter().zip(1..).map(|(it, next)| span(it.name, it.line, &text[it.end..end(next)]));
+    Ok(preamble.into_iter().chain(named).collect())
+}
+
 /// Whether the text names its blocks.
 pub fn has_markers(text: &str) -> bool {
     clean(text).is_ok_and(|text| !markers(&text).is_empty())

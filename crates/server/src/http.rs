@@ -31,6 +31,14 @@ pub struct Deck {
     pub operator_key: Secret,
 }
 
+/// Routes for browsers.
+pub struct Pages {
+    /// Only the Host is checked.
+    pub public: Router,
+    /// Guarded as the control API is, with the caller's `Role` as an extension.
+    pub control: Router,
+}
+
 pub(crate) struct Shared {
     pub deck: Deck,
     pub port: u16,
@@ -56,7 +64,7 @@ impl Listener {
     }
 
     /// Serves until the operator stops the deck or `interrupted` completes.
-    pub async fn serve(self, deck: Deck, interrupted: impl Future<Output = ()>) {
+    pub async fn serve(self, deck: Deck, pages: Pages, interrupted: impl Future<Output = ()>) {
         let shared = Arc::new(Shared {
             deck,
             port: self.port,
@@ -70,7 +78,7 @@ impl Listener {
             }
         });
         let (close, closed) = tokio::sync::oneshot::channel::<()>();
-        let serving = axum::serve(socket, routes(&shared, mcp_routes))
+        let serving = axum::serve(socket, routes(&shared, mcp_routes, pages))
             .with_graceful_shutdown(async move { drop(closed.await) });
         let serving = tokio::spawn(serving.into_future());
         tokio::select! {
@@ -89,7 +97,7 @@ impl Listener {
     }
 }
 
-fn routes(shared: &Arc<Shared>, mcp_routes: Router<Arc<Shared>>) -> Router {
+fn routes(shared: &Arc<Shared>, mcp_routes: Router<Arc<Shared>>, pages: Pages) -> Router {
     // A layer guards the routes above it.
     Router::new()
         .route("/deck/status", get(rest::status))
@@ -98,12 +106,14 @@ fn routes(shared: &Arc<Shared>, mcp_routes: Router<Arc<Shared>>) -> Router {
         .route("/deck/tools/{name}", get(rest::describe).post(rest::call))
         .route("/deck/tools/", post(rest::call))
         .merge(mcp_routes)
+        .merge(pages.control.with_state(()))
         .method_not_allowed_fallback(rest::wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .route_layer(from_fn_with_state(Arc::clone(shared), guard::secret))
         .route("/deck/hello", get(rest::hello))
         .fallback(rest::not_found)
         .layer(from_fn(guard::no_origin))
+        .merge(pages.public.with_state(()))
         .layer(from_fn_with_state(Arc::clone(shared), guard::host))
         .with_state(Arc::clone(shared))
 }

@@ -12,7 +12,7 @@ mod secret;
 
 pub use answer::Answer;
 pub use connection::{Address, Connection, Stranger, is_deck};
-pub use http::{Deck, Listener};
+pub use http::{Deck, Listener, Pages};
 pub use link::{Link, Locate};
 pub use mcp::proxy_stdio;
 pub use secret::Secret;

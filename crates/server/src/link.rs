@@ -55,6 +55,11 @@ impl<L: Locate> Link<L> {
         self.send(|| Request::post("/deck/stop"), Bytes::new()).await
     }
 
+    /// An address that unlocks one page for the operator.
+    pub async fn ticket(&self) -> Answer {
+        self.send(|| Request::post("/deck/ticket"), Bytes::new()).await
+    }
+
     pub async fn tools(&self, toolsets: &Toolsets) -> Result<Vec<Spec>, Answer> {
         let request = || Request::get(format!("/deck/tools?toolsets={toolsets}"));
         let mut answer = self.send(request, Bytes::new()).await;

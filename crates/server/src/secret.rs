@@ -26,15 +26,20 @@ impl Secret {
         &self.0
     }
 
-    pub(crate) fn matches(&self, offered: &[u8]) -> bool {
+    pub fn matches(&self, offered: &[u8]) -> bool {
         self.0.as_bytes().ct_eq(offered).into()
     }
 
     /// Shows that one holds the secret, without giving it away. The port and the process are part
     /// of the proof, so a program on another port cannot pass on a real deck's answer.
     pub(crate) fn prove(&self, challenge: &str, port: u16, pid: u32) -> Self {
+        self.derive(&format!("{port}:{pid}:{challenge}"))
+    }
+
+    /// Another secret, for one purpose, from which this one cannot be told.
+    pub fn derive(&self, purpose: &str) -> Self {
         let mut mac = Hmac::<Sha256>::new_from_slice(self.0.as_bytes()).expect("any key fits HMAC");
-        mac.update(format!("{port}:{pid}:{challenge}").as_bytes());
+        mac.update(purpose.as_bytes());
         Self(BASE64_URL_SAFE_NO_PAD.encode(mac.finalize().into_bytes()))
     }
 }

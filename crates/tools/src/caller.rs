@@ -1,6 +1,7 @@
 //! Who is calling. Doors decide this; arguments never do.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Role {
     /// Showed the operator's key.
     Operator,
@@ -8,10 +9,13 @@ pub enum Role {
 }
 
 /// The way by which a call reached the deck.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Door {
     Mcp,
     Rest,
+    /// The performer page.
+    Page,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

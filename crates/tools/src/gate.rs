@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Instant};
 
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
-use crate::{Caller, Effect, Outcome, Refusal, Spec, Tool, arguments, meta, nearest};
+use crate::{Activity, Caller, Effect, Outcome, Refusal, Spec, Tool, arguments, meta, nearest};
 
 /// How many tools may call one another in a chain.
 const MAX_DEPTH: u8 = 8;
@@ -66,13 +66,19 @@ struct Inner {
     policy: Policy,
     /// Each running call holds a receiver.
     running: watch::Sender<()>,
+    finished: broadcast::Sender<Activity>,
 }
 
 impl Gate {
     /// Adds `list_tools` and `run_tool` to the registry.
     pub fn new(mut registry: Registry, policy: Policy) -> Self {
         meta::register(&mut registry);
-        Self(Arc::new(Inner { registry, policy, running: watch::Sender::new(()) }))
+        Self(Arc::new(Inner {
+            registry,
+            policy,
+            running: watch::Sender::new(()),
+            finished: broadcast::Sender::new(256),
+        }))
     }
 
     pub fn policy(&self) -> Policy {
@@ -93,6 +99,11 @@ impl Gate {
     /// Runs a tool. Once started, it runs to its end even if this future is dropped.
     pub async fn call(&self, caller: Caller, name: &str, arguments: Value) -> Outcome {
         Call { caller, gate: self.clone(), depth: 0 }.nested(name, arguments).await
+    }
+
+    /// Each call as it ends, refused and nested ones too.
+    pub fn finished_calls(&self) -> broadcast::Receiver<Activity> {
+        self.0.finished.subscribe()
     }
 
     /// Waits until no call is running.
@@ -125,6 +136,14 @@ pub struct Call {
 impl Call {
     /// Calls another tool, through the gate and with the same rights.
     pub async fn nested(&self, name: &str, arguments: Value) -> Outcome {
+        let activity = Activity::begin(&self.caller, name, &arguments);
+        let outcome = self.run(name, arguments).await;
+        // Nobody may be listening.
+        let _ = self.gate.0.finished.send(activity.end(&outcome));
+        outcome
+    }
+
+    async fn run(&self, name: &str, arguments: Value) -> Outcome {
         if self.depth >= MAX_DEPTH {
             let say = format!("Tools have called one another more than {MAX_DEPTH} deep.");
             return Err(Refusal::new("too_deep", say, "Call the innermost tool directly."));

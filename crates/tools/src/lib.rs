@@ -31,6 +31,7 @@
 //! registry.add(Tool::new("show", Toolset::Hydra, Effect::Tweak, "Shows an output.", "o", show));
 //! ```
 
+mod activity;
 mod arguments;
 mod caller;
 mod gate;
@@ -41,6 +42,7 @@ mod reference;
 mod schema;
 mod tool;
 
+pub use activity::Activity;
 pub use caller::{Caller, Door, Role};
 pub use gate::{Call, Gate, Policy, Registry};
 pub use nearest::nearest;

@@ -5,7 +5,8 @@ use std::{io, process::ExitCode};
 use anyhow::{Context, Result, bail};
 use hydra::Hydra;
 use outputs::Outputs;
-use server::{Address, Deck, Link, Listener};
+use server::{Address, Deck, Link, Listener, Pages};
+use tabs::{Access, Site};
 use tools::{Gate, Policy, Registry};
 
 use super::{status, welcome};
@@ -23,7 +24,7 @@ pub struct Options {
     /// Run in the background, and return once the deck answers
     #[arg(long, short)]
     detach: bool,
-    /// Play a starter piece if this home never had one, show a picture, and say how to connect
+    /// Play a starter piece if this home never had one, open the page, and say how to connect
     #[arg(long)]
     welcome: bool,
     /// This process is the detached deck, and owes its starter a verdict on stdout
@@ -62,6 +63,7 @@ struct Started {
     lock: Lock,
     listener: Listener,
     deck: Deck,
+    pages: Pages,
     hydra: Hydra,
     outputs: Outputs,
 }
@@ -98,8 +100,20 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     let outputs = Outputs::open(home.path(), &hydra);
     outputs.register(&mut registry);
     let gate = Gate::new(registry, Policy { safe_mode: config.safe_mode });
+    let pages = tabs::routes(Site {
+        tabs: hydra.tabs.clone(),
+        access: Access::new(
+            listener.port(),
+            &operator_key,
+            &config.allowed_origins,
+            &config.extension_ids,
+        ),
+        gate: gate.clone(),
+        sketches: hydra.sketches_folder().into(),
+        command: welcome::command(),
+    });
     let deck = Deck { gate, instructions: hydra::INSTRUCTIONS, token, operator_key };
-    Ok(Started { lock, listener, deck, hydra, outputs })
+    Ok(Started { lock, listener, deck, pages, hydra, outputs })
 }
 
 async fn bind(port: u16) -> Result<Listener, Verdict> {
@@ -113,7 +127,7 @@ async fn bind(port: u16) -> Result<Listener, Verdict> {
 
 impl Started {
     async fn serve(self, home: &Home, options: &Options) -> Result<ExitCode> {
-        let Self { lock, listener, deck, hydra, outputs } = self;
+        let Self { lock, listener, deck, pages, hydra, outputs } = self;
         let (port, pid) = (listener.port(), std::process::id());
         let interrupted = interruption()?;
         let address = Address { port, pid: Some(pid), token: deck.token.clone() };
@@ -128,7 +142,7 @@ impl Started {
             tokio::spawn(welcome::greet(home.clone()));
         }
 
-        listener.serve(deck, interrupted).await;
+        listener.serve(deck, pages, interrupted).await;
         outputs.shutdown().await;
         hydra.shutdown().await;
         home.withdraw(&lock);

@@ -14,7 +14,7 @@ use crate::problems::SentText;
 use crate::refusals;
 use crate::write::{Edit, Written};
 
-const MAX_FADE_SECONDS: f64 = 3600.0;
+pub const MAX_FADE_SECONDS: f64 = 3600.0;
 
 pub fn declare(tools: &mut Tools) {
     tools.add(

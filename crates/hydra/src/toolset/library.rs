@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, NoArguments, Pictured, Refusal};
 
+use super::blocks::MAX_FADE_SECONDS;
 use super::{Asker, Tools, WriteResult, yes};
 use crate::live::{Hydra, blocking};
 use crate::looking::Shown;
@@ -64,6 +65,10 @@ struct SaveArguments {
 struct LoadArguments {
     /// A saved sketch's name, a link with `?code=`, or the absolute path of a .js file.
     name: String,
+    /// Fade to it over this long, in place of a cut.
+    #[serde(default)]
+    #[schemars(range(min = 0, max = MAX_FADE_SECONDS))]
+    seconds: f64,
     /// Replace a person's blocks. Only when they asked.
     #[serde(default)]
     take: bool,
@@ -130,14 +135,15 @@ async fn save(
 }
 
 async fn load(hydra: Hydra, asker: Asker, arguments: LoadArguments) -> WriteResult {
-    let LoadArguments { name, take, validate, look } = arguments;
+    let LoadArguments { name, seconds, take, validate, look } = arguments;
+    let transition = if seconds > 0.0 { Transition::Fade { seconds } } else { Transition::Replace };
     let deck = hydra.clone();
     let found = blocking(move || find(&deck, name.trim(), asker.author)).await?;
     let writer = asker.writer(take, validate);
     let write = hydra.write(writer, move |present| {
         let piece = present.piece.with_loaded(found.piece, writer.hand).map_err(refusals::edit)?;
         let note = Some(format!("loaded {}", found.origin));
-        Ok(Edit { sent: found.sent, note, ..Edit::new(piece, Transition::Replace) })
+        Ok(Edit { sent: found.sent, note, ..Edit::new(piece, transition) })
     });
     Ok(hydra.show(write.await?, look).await)
 }

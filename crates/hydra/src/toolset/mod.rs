@@ -14,7 +14,9 @@ use piece::{Author, Hand};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use tools::{Call, Effect, Object, Outcome, Pictured, Refusal, Registry, Reply, Tool, Toolset};
+use tools::{
+    Call, Door, Effect, Object, Outcome, Pictured, Refusal, Registry, Reply, Tool, Toolset,
+};
 
 use crate::live::Hydra;
 use crate::looking::Shown;
@@ -35,7 +37,7 @@ pub(crate) fn register(hydra: &Hydra, registry: &mut Registry) {
     library::declare(&mut tools);
 }
 
-struct Tools<'a> {
+pub(crate) struct Tools<'a> {
     hydra: &'a Hydra,
     registry: &'a mut Registry,
 }
@@ -57,7 +59,10 @@ impl Tools<'_> {
             let answer = handler(hydra.clone(), Asker { author, tool: name }, arguments);
             async move {
                 let answer = answer.await;
-                let notices = Some(hydra.log().take_notices()).filter(|list| !list.is_empty());
+                // The page shows them as they happen, and must not take them from the agents.
+                let notices = (call.caller.door != Door::Page)
+                    .then(|| hydra.log().take_notices())
+                    .filter(|list| !list.is_empty());
                 match answer {
                     Ok(reply) => Ok(WithNotices { reply, notices }),
                     Err(refusal) => Err(refusal.with("notices", notices)),

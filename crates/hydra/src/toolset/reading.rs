@@ -6,12 +6,13 @@ use engine::{Adapter, Size, Source, Status};
 use piece::{Author, Block, Piece};
 use schemars::JsonSchema;
 use serde::Serialize;
-use tools::{Effect, NoArguments, Object, Pictured, Refusal};
+use tools::{Effect, NoArguments, Pictured, Refusal};
 
 use super::{Asker, Tools};
 use crate::live::Hydra;
 use crate::log::{Incident, Warning};
-use crate::looking::{LookArguments, Seen, Surface};
+use crate::looking::{LookArguments, Seen};
+use crate::surfaces::Surface;
 
 /// The state is worth having even when the engine is stuck.
 const STATUS_PATIENCE: Duration = Duration::from_secs(3);
@@ -20,7 +21,7 @@ pub fn declare(tools: &mut Tools) {
     tools.add(
         "hydra_state",
         Effect::Read,
-        "How the deck is: the engine, the clock, size, view and sources, each block's author and \
+        "How the deck is: the engine, browser tabs, the clock, size, view and sources, each block's author and \
          outputs, recent warnings from live code, and anything that the deck had to repair.",
         state,
     );
@@ -41,6 +42,7 @@ pub fn declare(tools: &mut Tools) {
 
 #[derive(Serialize, JsonSchema)]
 struct State {
+    /// Which one answers hydra_look.
     surface: Surface,
     engine: Option<EngineState>,
     /// Why the engine's part of the state is missing.
@@ -48,7 +50,7 @@ struct State {
     #[serde(flatten)]
     instrument: Option<Instrument>,
     /// Connected browser tabs.
-    tabs: Vec<Object>,
+    tabs: Vec<tabs::TabState>,
     blocks: Vec<BlockState>,
     /// The id of the last change in hydra_history.
     change: u64,
@@ -93,6 +95,9 @@ struct BlockState {
     name: String,
     author: Author,
     outputs: Vec<String>,
+    /// It plays in full only in a tab.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    needs_browser: bool,
 }
 
 pub async fn status(hydra: &Hydra) -> Result<Status, String> {
@@ -110,8 +115,10 @@ async fn state(hydra: Hydra, _: Asker, _: NoArguments) -> Result<State, Refusal>
     let present = hydra.present();
     let facts = status.as_ref().map_or(&[][..], |status| &status.stage.blocks);
     let describe = |Block { name, author, .. }: &Block| {
-        let outputs = facts.iter().find(|it| it.name == *name).map(|it| it.outputs.clone());
-        BlockState { name: name.clone(), author: *author, outputs: outputs.unwrap_or_default() }
+        let facts = facts.iter().find(|it| it.name == *name);
+        let (outputs, needs_browser) =
+            facts.map(|it| (it.outputs.clone(), it.needs_browser)).unwrap_or_default();
+        BlockState { name: name.clone(), author: *author, outputs, needs_browser }
     };
     let blocks = present.piece.blocks().iter().map(describe).collect();
     let (engine, instrument, engine_error) = match status {
@@ -124,11 +131,15 @@ async fn state(hydra: Hydra, _: Asker, _: NoArguments) -> Result<State, Refusal>
     };
     let log = hydra.log();
     Ok(State {
-        surface: Surface::Native,
+        surface: if hydra.tabs.visible_primary().is_some() {
+            Surface::Tab
+        } else {
+            Surface::Native
+        },
         engine,
         engine_error,
         instrument,
-        tabs: Vec::new(),
+        tabs: hydra.tabs.list(),
         blocks,
         change: present.store.last_id(),
         warnings: log.warnings.clone().into(),
@@ -145,6 +156,8 @@ pub struct Document {
     /// What tools set beside the blocks.
     settings: Vec<SettingCode>,
     text: String,
+    /// The text in the primary tab's own editor, where that is not the deck's page.
+    tab_editor: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -166,13 +179,18 @@ impl Document {
             blocks: piece.blocks().into(),
             settings: settings.collect(),
             text: piece.text(),
+            tab_editor: None,
         }
     }
 }
 
 async fn document(hydra: Hydra, _: Asker, _: NoArguments) -> Result<Document, Refusal> {
     let present = hydra.present();
-    Ok(Document::of(&present.piece, present.store.last_id()))
+    let mut document = Document::of(&present.piece, present.store.last_id());
+    if let Some(tab) = hydra.tabs.primary() {
+        document.tab_editor = tab.editor().await.ok().flatten().map(|editor| editor.text);
+    }
+    Ok(document)
 }
 
 async fn look(hydra: Hydra, _: Asker, look: LookArguments) -> Result<Pictured<Seen>, Refusal> {

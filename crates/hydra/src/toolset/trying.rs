@@ -1,6 +1,6 @@
 //! Code tried apart from the live picture: `hydra_check` and `hydra_preview`.
 
-use engine::{Look, Report};
+use engine::Look;
 use piece::{Hand, Piece, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,10 +8,11 @@ use tools::{Effect, Pictured, Refusal};
 
 use super::{Asker, Tools};
 use crate::live::Hydra;
-use crate::looking::{LookArguments, Seen, Surface};
+use crate::looking::{LookArguments, Seen};
 use crate::problems::SentText;
+use crate::surfaces::{Surface, Verdict};
 use crate::write::Findings;
-use crate::{changed, program, refusals};
+use crate::{changed, refusals};
 
 pub fn declare(tools: &mut Tools) {
     tools.add(
@@ -95,26 +96,26 @@ impl Draft {
     }
 
     pub async fn preview(&self, hydra: &Hydra, look: Look) -> Result<Pictured<Preview>, Refusal> {
-        let previewed = hydra.engine.preview(&program(&self.piece), &self.written, look).await;
-        let (report, picture) = previewed.map_err(refusals::engine)?;
-        let findings = self.verdict(report)?;
+        let previewed = hydra.preview(&self.piece, &self.written, look).await;
+        let (verdict, picture) = previewed.map_err(refusals::engine)?;
+        let findings = self.findings(verdict)?;
         let picture = picture.ok_or_else(|| Refusal::internal("The preview has no picture."))?;
         let Pictured { result: seen, pictures } = Seen::of(picture, Surface::Preview);
         Ok(Pictured::new(Preview { findings, seen }, pictures))
     }
 
-    fn verdict(&self, report: Report) -> Result<Findings, Refusal> {
-        if !report.errors.is_empty() {
-            return Err(refusals::code(report, &self.piece, &self.sent));
+    fn findings(&self, verdict: Verdict) -> Result<Findings, Refusal> {
+        if !verdict.report.errors.is_empty() {
+            return Err(refusals::code(verdict.report, &self.piece, &self.sent));
         }
-        Ok(Findings::new(report, &self.piece, &self.written, &self.sent))
+        Ok(Findings::new(verdict, &self.piece, &self.written, &self.sent))
     }
 }
 
 async fn check(hydra: Hydra, _: Asker, arguments: DraftArguments) -> Result<Findings, Refusal> {
     let draft = Draft::new(&hydra.piece(), arguments)?;
-    let report = hydra.engine.check(&program(&draft.piece), &draft.written).await;
-    draft.verdict(report.map_err(refusals::engine)?)
+    let verdict = hydra.dry_run(&draft.piece, &draft.written).await;
+    draft.findings(verdict.map_err(refusals::engine)?)
 }
 
 async fn preview(

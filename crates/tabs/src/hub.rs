@@ -1,0 +1,133 @@
+//! The connected tabs, their roles, and the topics that they all get.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use axum::extract::ws::Utf8Bytes;
+use engine::{Folders, Problem};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, watch};
+
+use crate::feeds::Feeds;
+use crate::media::Media;
+use crate::protocol::{Hello, Role, TabState};
+use crate::{Tab, lock};
+
+const MAX_TABS: usize = 64;
+const MAX_UNREAD_PROBLEMS: usize = 64;
+
+#[derive(Clone)]
+pub(crate) struct Topic {
+    pub version: u64,
+    pub message: Utf8Bytes,
+    pub is_private: bool,
+}
+
+pub(crate) struct Hub {
+    /// Oldest first.
+    pub tabs: watch::Sender<Vec<Arc<Tab>>>,
+    pub topics: watch::Sender<BTreeMap<&'static str, Topic>>,
+    pub problems: mpsc::Sender<Problem>,
+    pub media: Mutex<Media>,
+    pub feeds: Feeds,
+    counter: AtomicU64,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Tabs(pub(crate) Arc<Hub>);
+
+impl Tabs {
+    /// Also returns what live code in the primary tab throws or warns of.
+    pub fn new(folders: Folders) -> (Self, mpsc::Receiver<Problem>) {
+        let (problems, reported) = mpsc::channel(MAX_UNREAD_PROBLEMS);
+        let (tabs, topics, feeds, counter) = Default::default();
+        let media = Mutex::new(Media::new(folders));
+        (Self(Arc::new(Hub { tabs, topics, problems, media, feeds, counter })), reported)
+    }
+
+    /// Every tab gets the latest value of each topic, now or when it connects.
+    pub fn share(&self, topic: &'static str, value: impl Serialize) {
+        self.publish(topic, json!(value), false);
+    }
+
+    /// As [`Self::share`], for the operator's pages alone.
+    pub fn share_with_operator(&self, topic: &'static str, value: impl Serialize) {
+        self.publish(topic, json!(value), true);
+    }
+
+    fn publish(&self, topic: &'static str, value: Value, is_private: bool) {
+        let message = json!({"type": "topic", "topic": topic, "value": value}).to_string().into();
+        let version = self.0.counter.fetch_add(1, Relaxed);
+        self.0.topics.send_modify(|topics| {
+            drop(topics.insert(topic, Topic { version, message, is_private }))
+        });
+    }
+
+    /// Says which files tabs without the key may load: those in `loads`, or quoted in `code`.
+    pub fn allow_media(&self, is_draft: bool, loads: Vec<String>, code: String) {
+        lock(&self.0.media).allow(is_draft, loads, code);
+    }
+
+    /// The newest tab that asked to be primary, or else the oldest that did not ask to mirror.
+    pub fn primary(&self) -> Option<Arc<Tab>> {
+        let tabs = self.0.tabs.borrow();
+        let asked = tabs.iter().rfind(|tab| tab.wanted_role == Some(Role::Primary));
+        asked.or_else(|| tabs.iter().find(|tab| tab.wanted_role.is_none())).cloned()
+    }
+
+    pub fn visible_primary(&self) -> Option<Arc<Tab>> {
+        self.primary().filter(|tab| tab.is_visible())
+    }
+
+    pub(crate) fn role_of(&self, tab: &Tab) -> Role {
+        if self.primary().is_some_and(|primary| primary.id == tab.id) {
+            Role::Primary
+        } else {
+            Role::Mirror
+        }
+    }
+
+    pub fn list(&self) -> Vec<TabState> {
+        let tabs = self.0.tabs.borrow().clone();
+        let describe = |tab: &Arc<Tab>| TabState {
+            id: tab.id,
+            role: self.role_of(tab),
+            adapter: tab.adapter,
+            origin: tab.origin.clone(),
+            status: tab.status(),
+        };
+        tabs.iter().map(describe).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.tabs.borrow().is_empty()
+    }
+
+    pub async fn wait_for_one(&self) {
+        // The sender is in `self`, so this cannot fail.
+        let _ = self.0.tabs.subscribe().wait_for(|tabs| !tabs.is_empty()).await;
+    }
+
+    pub(crate) fn join(
+        &self,
+        hello: &Hello,
+        origin: String,
+        is_operator: bool,
+    ) -> Option<(Arc<Tab>, mpsc::Receiver<Value>)> {
+        let id = self.0.counter.fetch_add(1, Relaxed);
+        let (tab, unsent) = Tab::new(id, hello.adapter, origin, hello.role, is_operator);
+        let has_joined = self.0.tabs.send_if_modified(|tabs| {
+            let has_room = tabs.len() < MAX_TABS;
+            tabs.extend(has_room.then(|| Arc::clone(&tab)));
+            has_room
+        });
+        has_joined.then_some((tab, unsent))
+    }
+
+    pub(crate) fn leave(&self, tab: &Tab) {
+        self.0.tabs.send_modify(|tabs| tabs.retain(|other| other.id != tab.id));
+    }
+}

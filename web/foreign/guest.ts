@@ -1,0 +1,187 @@
+// Plays the deck's blocks as a guest in someone else's Hydra, whose own code stays in charge.
+// So of the runtime only the fades are used: the rest would take over the page's timers and globals.
+import type Hydra from "hydra-synth";
+import type { Output } from "hydra-synth";
+import { Fade, nextBuffer, Schedule } from "../runtime/fades.ts";
+import type { Problem } from "../runtime/problems.ts";
+import type { Block } from "../runtime/runs.ts";
+import { globals } from "../runtime/surface.ts";
+import { messageOf } from "../tab/calls.ts";
+import { sleep } from "../tab/natives.ts";
+
+const SETTINGS = ["speed", "bpm", "fps", "update", "afterUpdate"];
+const SHOWS = /\brender\s*\(/;
+/** How long a block that sleeps or loads holds up the change. */
+const PATIENCE_MS = 5000;
+
+interface Visit extends Block {
+  outputs: Set<Output>;
+  /** Stops its timers, and gives back what it set. */
+  undo: (() => void)[];
+}
+
+export class Guest {
+  private readonly visits = new Map<string, Visit>();
+  /** No entry means that the page's own code drew last. */
+  private readonly owners = new Map<Output, Visit>();
+  /** The page's Hydra may keep its names off `window`. */
+  private readonly names: Record<string, unknown>;
+  private current?: Visit;
+  private schedule?: Schedule;
+  /** While set, code runs again only to get these outputs back. */
+  private vacant?: Set<Output>;
+
+  constructor(
+    private readonly hydra: Hydra,
+    private readonly report: (problem: Problem) => void,
+  ) {
+    this.names = globals.o0 === hydra.o[0] ? globals : hydra.synth;
+    for (const output of hydra.o) {
+      const render = output.render.bind(output);
+      output.render = (passes) => this.draw(output, () => render(passes));
+    }
+  }
+
+  get speed(): number {
+    return this.names.speed as number;
+  }
+
+  private draw(output: Output, setDraw: () => void): void {
+    if (this.vacant && !this.vacant.has(output)) return;
+    const before = output.draw;
+    setDraw();
+    if (this.schedule) output.draw = new Fade(output, this.schedule, before, output.draw).draw;
+    this.current?.outputs.add(output);
+    if (this.current) this.owners.set(output, this.current);
+    else this.owners.delete(output);
+  }
+
+  private timers(visit: Visit): object {
+    const owned = (
+      start: (callback: () => void, delay?: number) => number,
+      stop: (id: number) => void,
+    ) => {
+      const waiting = new Set<number>();
+      visit.undo.push(() => waiting.forEach((id) => stop(id)));
+      return (
+        callback: (...args: unknown[]) => void,
+        delay?: number,
+        ...args: unknown[]
+      ): number => {
+        const id = start((...given) => {
+          if (start !== setInterval) waiting.delete(id);
+          const before = this.current;
+          this.current = visit;
+          try {
+            callback(...args, ...given);
+          } finally {
+            this.current = before;
+          }
+        }, delay);
+        waiting.add(id);
+        return id;
+      };
+    };
+    return {
+      setTimeout: owned(setTimeout, clearTimeout),
+      setInterval: owned(setInterval, clearInterval),
+      requestAnimationFrame: owned(requestAnimationFrame, cancelAnimationFrame),
+    };
+  }
+
+  private async evaluate(code: string, scope: object): Promise<void> {
+    const run = new Function(
+      "hydra",
+      "scope",
+      `with (hydra) with (scope) return (async () => {\n${code}\n})()`,
+    );
+    await Promise.race([run(this.names === globals ? {} : this.names, scope), sleep(PATIENCE_MS)]);
+  }
+
+  private async visit(block: Block): Promise<void> {
+    this.end(block.name);
+    const visit: Visit = { ...block, outputs: new Set(), undo: [] };
+    const before = SETTINGS.map((name) => this.names[name]);
+    this.visits.set(block.name, (this.current = visit));
+    await this.evaluate(block.code, this.timers(visit)).catch((thrown) =>
+      this.report({
+        kind: "exception",
+        block: block.name,
+        message: `in the tab: ${messageOf(thrown)}`,
+      }),
+    );
+    this.current = undefined;
+    SETTINGS.forEach((name, index) => {
+      const value = this.names[name];
+      if (value !== before[index])
+        visit.undo.push(() => this.names[name] === value && (this.names[name] = before[index]));
+    });
+  }
+
+  private end(name: string): void {
+    this.visits.get(name)?.undo.forEach((undo) => undo());
+    this.visits.delete(name);
+  }
+
+  hush(): void {
+    for (const name of this.visits.keys()) this.end(name);
+    (this.names.hush as () => void)();
+    this.names.speed = 1;
+  }
+
+  /** `ownCode` is the page's own sections, which get back the outputs that blocks let go of. */
+  async play(program: Block[], fadeSeconds: number, ownCode: string[]): Promise<void> {
+    const isSame = (a: Block, b?: Block): boolean => a.serial === b?.serial && a.code === b.code;
+    const gone = [...this.visits.values()].filter(
+      (visit) => !program.some((block) => isSame(block, visit)),
+    );
+    const arriving = program.filter((block) => !isSame(block, this.visits.get(block.name)));
+    const shows = (blocks: Block[]): boolean => blocks.some(({ code }) => SHOWS.test(code));
+    this.schedule = fadeSeconds > 0 ? new Schedule(fadeSeconds) : undefined;
+    for (const { name } of gone) this.end(name);
+    for (const block of arriving) await this.visit(block);
+
+    const vacant = new Set(
+      this.hydra.o.filter((output) => gone.includes(this.owners.get(output) as Visit)),
+    );
+    await this.handBack(vacant, shows(gone) && !shows(arriving), ownCode);
+    this.schedule?.start();
+    this.schedule = undefined;
+  }
+
+  private async handBack(
+    vacant: Set<Output>,
+    viewIsVacant: boolean,
+    ownCode: string[],
+  ): Promise<void> {
+    if (vacant.size === 0 && !viewIsVacant) return;
+    for (const output of vacant) {
+      const clear = (): void =>
+        this.hydra.regl.clear({ color: [0, 0, 0, 0], framebuffer: nextBuffer(output) });
+      this.draw(output, () => (output.draw = clear));
+    }
+    if (viewIsVacant) (this.names.render as (output: Output) => void)(this.hydra.o[0]);
+    // This is no new run: it starts no timers, sets nothing, and leaves the other outputs alone.
+    const nothing = (): void => {};
+    const settings = Object.fromEntries(SETTINGS.map((name) => [name, this.names[name]]));
+    const quiet = {
+      ...settings,
+      setTimeout: nothing,
+      setInterval: nothing,
+      requestAnimationFrame: nothing,
+      hush: nothing,
+      ...(!viewIsVacant && { render: nothing }),
+    };
+    const heirs = [...this.visits.values()].filter(
+      ({ outputs, code }) =>
+        [...vacant].some((it) => outputs.has(it)) || (viewIsVacant && SHOWS.test(code)),
+    );
+    this.vacant = vacant;
+    for (const heir of [...ownCode, ...heirs]) {
+      this.current = typeof heir === "string" ? undefined : heir;
+      // The person's text may be half typed.
+      await this.evaluate(typeof heir === "string" ? heir : heir.code, { ...quiet }).catch(nothing);
+    }
+    this.vacant = this.current = undefined;
+  }
+}

@@ -1,0 +1,133 @@
+// The piece as text: it follows the deck, and keeps what the person has not sent.
+import { Prec, Transaction } from "@codemirror/state";
+import { EditorView, keymap } from "@codemirror/view";
+import type { Link } from "../../tab/link.ts";
+import type { Piece } from "../../tab/protocol.ts";
+import { Sections, type Section } from "../../tab/sections.ts";
+import { button, fill, h } from "../dom.ts";
+import { say } from "../messages.ts";
+import { loadDraft, saveDraft } from "./draft.ts";
+import { loadFunctions } from "./functions.ts";
+import { flash, showLabels, type Label } from "./marks.ts";
+import { numberDragging } from "./numbers.ts";
+import { Runner } from "./runner.ts";
+import { createView, setLocked } from "./view.ts";
+
+export class Editor {
+  readonly view: EditorView;
+  readonly runner: Runner;
+  /** Offers to drop the blocks that play on although their text is gone. */
+  readonly orphans = h("div", "orphans");
+  private readonly sections: Sections;
+  private previous?: Piece;
+  private isRelabelling = false;
+  /** A pull is the person's own act, so they can undo it. */
+  private isPulling = false;
+
+  constructor(private readonly link: Link) {
+    const draft = loadDraft();
+    const key = (name: string, run: () => unknown) => ({ key: name, run: () => (run(), true) });
+    this.view = createView(draft.text, [
+      Prec.highest(
+        keymap.of([
+          ...["Ctrl", "Mod"].flatMap((control) => [
+            key(`${control}-Enter`, () => this.runner.runBlock()),
+            key(`Shift-${control}-Enter`, () => this.runner.runAll()),
+          ]),
+          key("Alt-Enter", () => this.runner.runParagraph()),
+        ]),
+      ),
+      numberDragging((position) => this.runner.beginDrag(position)),
+      EditorView.updateListener.of(({ docChanged }) => docChanged && this.changed()),
+    ]);
+    const edit = (changes: { from: number }[]): void =>
+      this.view.dispatch({ changes, annotations: Transaction.addToHistory.of(this.isPulling) });
+    this.sections = new Sections(
+      link,
+      { text: () => this.view.state.doc.toString(), edit },
+      draft.base,
+    );
+    this.runner = new Runner(link, this.view, this.sections);
+    link.on("welcome", ({ key }) => setLocked(this.view, !key));
+    link.on("piece", (piece) =>
+      this.follow(piece).catch((error: Error) => link.welcome && say("error", error.message)),
+    );
+  }
+
+  private async follow(piece: Piece): Promise<void> {
+    const { previous, link } = this;
+    this.previous = piece;
+    const isNew = (name: string): boolean => {
+      const [before, now] = [previous, piece].map(
+        (it) => it?.blocks.find((block) => block.name === name)?.serial,
+      );
+      return before !== now;
+    };
+    await this.sections.follow();
+    await this.sections.with((all) => {
+      const ran = all.filter((section) => isNew(section.name) && !this.sections.isUnsent(section));
+      if (previous && ran.length > 0 && !this.runner.isDragging) flash(this.view, ran, "ran");
+      this.relabel(all);
+    });
+    const defines = [...piece.blocks, ...(previous?.blocks ?? [])].some(
+      ({ name, code }) => isNew(name) && /setFunction|loadScript/.test(code),
+    );
+    if (link.welcome?.key && (defines || !previous)) await loadFunctions(link);
+  }
+
+  /** Takes the deck's version of each block that changed under the person's edits, or was deleted. */
+  async pull(): Promise<void> {
+    const blocks = this.link.latest.piece?.blocks ?? [];
+    const present = await this.sections.with((all) => new Set(all.map(({ name }) => name)));
+    this.isPulling = true;
+    await this.sections.follow((name) =>
+      blocks.some(
+        (block) => block.name === name && (!present.has(name) || this.sections.isUnsent(block)),
+      ),
+    );
+    this.isPulling = false;
+    say("good", "The editor has the deck's changes. Ctrl-Z brings your text back.");
+    this.changed();
+  }
+
+  private changed(): void {
+    saveDraft({ text: this.view.state.doc.toString(), base: this.sections.base }, true);
+    if (this.isRelabelling) return;
+    this.isRelabelling = true;
+    // With no deck the labels wait; the next piece brings them up to date.
+    void this.sections
+      .with((all) => this.relabel(all))
+      .catch(() => {})
+      .finally(() => (this.isRelabelling = false));
+  }
+
+  private relabel(all: Section[]): void {
+    const blocks = this.link.latest.piece?.blocks ?? [];
+    const labels = all.map((section): Label => {
+      const block = blocks.find(({ name }) => name === section.name);
+      const state =
+        section.code === block?.code
+          ? undefined
+          : block && this.sections.isUnsent(block)
+            ? "behind"
+            : "unsent";
+      return { section, author: block?.author, state };
+    });
+    const gone = blocks.filter(({ name }) => !all.some((section) => section.name === name));
+    showLabels(this.view, labels);
+    const offer = ({ name }: { name: string }): HTMLElement =>
+      h(
+        "p",
+        "",
+        h("b", "", name),
+        " still plays. ",
+        button("Drop it", () => this.runner.drop(name)),
+        button("Bring the text back", () => this.pull()),
+      );
+    fill(this.orphans, ...gone.slice(0, 3).map(offer));
+    saveDraft(
+      { text: this.view.state.doc.toString(), base: this.sections.base },
+      gone.length > 0 || labels.some(({ state }) => state),
+    );
+  }
+}

@@ -1,0 +1,171 @@
+// The picture in the deck's own pages: a live stage, which is replaced whenever it fails.
+import type { Problem } from "../runtime/problems.ts";
+import { Frame, tryOut, type Furnish } from "./frame.ts";
+import type { Link } from "./link.ts";
+import { Microphone } from "./microphone.ts";
+import { every } from "./natives.ts";
+import { PACKET, type Piece, type Size, type Status } from "./protocol.ts";
+
+const REPORT_MS = 500;
+/** A stage that has been silent for this many reports is stuck in a loop. */
+const SILENT_REPORTS = 10;
+const POINTER_EVENTS = ["mousemove", "mousedown", "mouseup", "click"] as const;
+
+const furnish: Furnish = (frame) => (frame.src = `http://localhost:${location.port}/stage`);
+
+export class Screen {
+  status: Status = { fps: 0 };
+  onProblems: (problems: Problem[]) => void = () => {};
+  private frame?: Frame;
+  /** Stays in view until its successor plays. */
+  private outgoing?: Frame;
+  private silence = 0;
+  private hangs = 0;
+  /** The serials of blocks that this tab leaves out, because it hung with them. */
+  private readonly skipped = new Set<number>();
+  private readonly microphone: Microphone;
+
+  constructor(
+    private readonly link: Link,
+    private readonly size?: Size,
+  ) {
+    this.microphone = new Microphone(link);
+    link.on("piece", () => {
+      this.hangs = 0;
+      this.play();
+    });
+    link.on("clock", (clock) => this.frame?.stage.tell("clock", clock));
+    link.on("inputs", (inputs) => this.frame?.stage.tell("inputs", inputs));
+    link.on("feed", ({ fps }) => this.frame?.stage.tell("feed", fps));
+    link.on("welcome", () => this.report());
+    link.onRequest = async (request, id) => {
+      if (request.type === "editor") return null;
+      if (request.type === "check" || request.draft) return tryOut(link, furnish, request, id);
+      await this.playing;
+      return this.frame?.stage.call("look", request.look, id, null);
+    };
+    every(() => (this.watch(), this.report()), REPORT_MS);
+    document.addEventListener("visibilitychange", () => this.report());
+    this.forwardInput();
+  }
+
+  private playing: Promise<unknown> = Promise.resolve();
+
+  private play(): void {
+    const { piece } = this.link.latest;
+    if (!piece) return;
+    const frame = (this.frame ??= this.newFrame());
+    const program = piece.program.filter(({ serial }) => !this.skipped.has(serial));
+    this.playing = frame.stage.call("play", { ...piece, program } satisfies Piece).then(
+      (isFit) => {
+        if (frame !== this.frame) return undefined;
+        if (!isFit) return this.renew();
+        this.outgoing?.remove();
+        this.outgoing = undefined;
+        return undefined;
+      },
+      () => {},
+    );
+  }
+
+  private renew(): Promise<unknown> {
+    if (this.outgoing) this.frame?.remove();
+    else this.outgoing = this.frame;
+    this.frame = undefined;
+    this.play();
+    return this.playing;
+  }
+
+  private newFrame(): Frame {
+    const { link } = this;
+    const frame: Frame = new Frame(link, { isScratch: false, size: this.size }, furnish, {
+      status: (status) => {
+        if (frame !== this.frame) return;
+        const isFirst = !this.status.size;
+        Object.assign(this, { status, silence: 0 });
+        if (isFirst) this.report();
+      },
+      problems: (problems) => this.tell(problems),
+      packet: (packet) =>
+        new Uint32Array(packet, 0, 1)[0] === PACKET.frame ? link.offer(packet) : link.send(packet),
+      contextLost: () => void (frame === this.frame && this.renew()),
+    });
+    const { clock, inputs } = link.latest;
+    if (clock) frame.stage.tell("clock", clock);
+    if (inputs) frame.stage.tell("inputs", inputs);
+    this.silence = 0;
+    return frame;
+  }
+
+  private tell(problems: Problem[]): void {
+    this.link.send({ type: "problems", problems });
+    this.onProblems(problems);
+  }
+
+  private watch(): void {
+    // With no deck there is no new stage to be had.
+    if (document.hidden || !this.frame || !this.link.welcome || ++this.silence < SILENT_REPORTS)
+      return;
+    const blocks = this.link.latest.piece?.blocks.filter(({ serial }) => !this.skipped.has(serial));
+    const newest = blocks?.toSorted((a, b) => b.serial - a.serial)[0];
+    // The first hang may have had another cause.
+    if (this.hangs++ > 0 && newest) {
+      this.skipped.add(newest.serial);
+      this.tell([
+        {
+          kind: "timeout",
+          block: newest.name,
+          message: "the tab hung twice, and now plays without this block",
+        },
+      ]);
+    }
+    // A browser ends a stuck process only once its last frame has gone.
+    for (const frame of [this.frame, this.outgoing]) frame?.remove();
+    this.frame = this.outgoing = undefined;
+    this.play();
+  }
+
+  private report(): void {
+    const visible =
+      !document.hidden && this.status.size !== undefined && this.silence < SILENT_REPORTS / 2;
+    // What the stage says is picked out field by field, so that it cannot choose the message.
+    const { fps, size, speed, bpm, sources } = this.status;
+    this.link.send({
+      type: "status",
+      visible,
+      fps,
+      size,
+      speed,
+      bpm,
+      sources,
+      microphone: this.microphone.state,
+    });
+  }
+
+  private forwardInput(): void {
+    for (const type of POINTER_EVENTS) {
+      addEventListener(type, ({ clientX, clientY, button, buttons }) =>
+        this.frame?.stage.tell("event", type, { clientX, clientY, button, buttons }),
+      );
+    }
+    for (const type of ["keydown", "keyup"] as const) {
+      // What is typed into the editor or a field is not the sketch's to read.
+      addEventListener(
+        type,
+        ({ target, key, code }) =>
+          target === document.body && this.frame?.stage.tell("event", type, { key, code }),
+      );
+    }
+    // A sketch can call focus(), and would then get the keys.
+    let focused: Element | null = null;
+    addEventListener("focusin", () => (focused = document.activeElement));
+    addEventListener("blur", () =>
+      setTimeout(() => {
+        if (!(document.activeElement instanceof HTMLIFrameElement)) return;
+        document.activeElement.blur();
+        focus();
+        (focused as HTMLElement | null)?.focus();
+      }),
+    );
+  }
+}
