@@ -105,10 +105,39 @@ ensure_graphics_driver() {
   local driver='lvp_icd*.json'
   if exists '/dev/dri/renderD*' || exists '/dev/nvidia0'; then driver='*.json'; fi
   if exists "/usr/share/vulkan/icd.d/$driver" || exists "/etc/vulkan/icd.d/$driver"; then
-    exists '/usr/lib*/libvulkan.so.1' || exists '/usr/lib/*/libvulkan.so.1' && return
+    has_library libvulkan.so.1 && return
   fi
   install_packages "a Vulkan driver" "mesa-vulkan-drivers libvulkan1" \
     "mesa-vulkan-drivers vulkan-loader" "vulkan-swrast vulkan-icd-loader" ""
+}
+
+has_library() { exists "/usr/lib*/$1" || exists "/usr/lib/*/$1"; }
+
+# Sound and MIDI devices need ALSA's headers to build, and the output window loads the rest.
+ensure_linux_libraries() {
+  [ "$(uname -s)" = Linux ] || return 0
+  pkg-config --exists alsa 2>/dev/null ||
+    install_packages "ALSA's headers" "libasound2-dev pkg-config" \
+      "alsa-lib-devel pkgconf-pkg-config" "alsa-lib pkgconf" ""
+  for library in libxkbcommon-x11.so.0 libXcursor.so.1 libXi.so.6 libX11-xcb.so.1; do
+    has_library "$library" ||
+      install_packages "X11's libraries" "libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1" \
+        "libxkbcommon-x11 libXcursor libXi libX11-xcb" "libxkbcommon-x11 libxcursor libxi" ""
+  done
+}
+
+ensure_ffmpeg() {
+  [ -n "${HYDRA_DECK_FFMPEG_DIR:-}" ] || { has ffmpeg && has ffprobe; } ||
+    install_packages ffmpeg ffmpeg /usr/bin/ffmpeg ffmpeg ffmpeg
+}
+
+# The cargo features that this machine can build. Syphon needs the whole of Xcode.
+features() {
+  if xcodebuild -version >/dev/null 2>&1; then
+    echo hydra-deck/devices,hydra-deck/syphon
+  else
+    echo hydra-deck/devices
+  fi
 }
 
 ensure_build_tools() {
@@ -116,6 +145,7 @@ ensure_build_tools() {
   ensure_rust
   ensure_node
   ensure_graphics_driver
+  ensure_linux_libraries
 }
 
 ensure_node_packages() {
@@ -146,8 +176,21 @@ python_is_ready() {
     is_at_least "$(python3 --version | cut -d' ' -f2)" "$PYTHON_VERSION"
 }
 
+# The tests give the window an X server of its own, and NDI a network of its own.
+ensure_video_test_tools() {
+  [ "$(uname -s)" = Linux ] || return 0
+  PATH="$PATH:/usr/sbin:/sbin"
+  has Xvfb || install_packages Xvfb xvfb xorg-x11-server-Xvfb xorg-server-xvfb ""
+  has xdotool || install_packages xdotool xdotool xdotool xdotool ""
+  has ip || install_packages iproute2 iproute2 iproute iproute2 ""
+  has_library libavahi-client.so.3 ||
+    install_packages "Avahi's library, for NDI" libavahi-client3 avahi-libs avahi ""
+}
+
 ensure_test_tools() {
   ensure_build_tools
+  ensure_ffmpeg
+  ensure_video_test_tools
   { cargo clippy --version && cargo fmt --version; } >/dev/null 2>&1 ||
     rustup component add clippy rustfmt
   has shellcheck || install_packages ShellCheck shellcheck ShellCheck shellcheck shellcheck

@@ -49,6 +49,16 @@ test("a file that cannot be read is trouble, not a verdict", async (t) => {
   assert.match(stderr, /absent\.js/);
 });
 
+test("an empty file neither plays nor renders as black", async (t) => {
+  const { deck, render } = withSketch(t, "\r\n");
+  for (const { code, stderr } of [
+    await deck.cli(["check", "my set.js"]),
+    await render("-o", "-"),
+  ]) {
+    assert.deepEqual([code, stderr], [2, "error: my set.js has no code in it\n"]);
+  }
+});
+
 test("render ticks before each frame, and writes the same pixels to every sink", async (t) => {
   const { render, read } = withSketch(t, "solid(() => time, 0, 1).out()");
   const options = ["--size", "4x2", "--fps", "5", "--seconds", "0.6"];
@@ -79,35 +89,28 @@ test("render finds media beside the sketch, and puts the top row first", async (
 test("a refused render leaves the old file as it was", async (t) => {
   const { deck, render, read, drafts } = withSketch(t, "osc(.out()");
   writeFileSync(join(deck.folder, "old.png"), "precious");
-  const { code, stderr } = await render("-o", "old.png");
+  const { code, stderr } = await render("-o", "old.png", "--overwrite");
   assert.equal(code, 1);
   assert.match(stderr, /^my set\.js:1:\d+: error/);
   assert.deepEqual([read("old.png").toString(), drafts()], ["precious", []]);
 });
 
-test("an interrupted render leaves nothing behind", async (t) => {
-  const { deck, drafts } = withSketch(t, "osc().out()");
-  const child = deck.spawn([
-    "render",
-    "my set.js",
-    "-o",
-    "long.rgba",
-    "--size",
-    "8x8",
-    "--seconds",
-    "9999",
-  ]);
-  const ended = finished(child);
-  await until(() => drafts().some((name) => statSync(join(deck.folder, name)).size > 0));
-  child.kill("SIGINT");
-  assert.equal((await ended).code, 130);
-  assert.deepEqual([drafts(), existsSync(join(deck.folder, "long.rgba"))], [[], false]);
-});
+for (const name of ["long.rgba", "long.mp4"]) {
+  test(`an interrupted render leaves nothing of ${name} behind`, async (t) => {
+    const { deck, drafts } = withSketch(t, "osc().out()");
+    const child = deck.spawn(["render", "my set.js", "-o", name, "--size=8x8", "--seconds=9999"]);
+    const ended = finished(child);
+    await until(() => drafts().some((name) => statSync(join(deck.folder, name)).size > 0));
+    child.kill("SIGINT");
+    assert.equal((await ended).code, 130);
+    assert.deepEqual([drafts(), existsSync(join(deck.folder, name))], [[], false]);
+  });
+}
 
 test("render names a bad option before it draws", async (t) => {
   const { render } = withSketch(t, "osc().out()");
   for (const [args, fault] of [
-    [["-o", "clip.mp4"], /must end in \.png or \.rgba[^]*ffmpeg/],
+    [["-o", "clip.avi"], /must end in \.mp4, .* or \.rgba/],
     [["-o", "nowhere/a.png"], /nowhere\/a\.png: its folder does not exist/],
     [["-o", "a.png", "--size", "9000x1"], /sides from 1 to 8192/],
     [["-o", "a.png", "--fps", "NaN"], /a number above 0/],

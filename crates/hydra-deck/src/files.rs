@@ -75,6 +75,11 @@ impl Replacement {
         self.draft.as_file_mut().write_all(bytes)
     }
 
+    /// Leaves the target alone, and the draft where it is.
+    pub fn keep(self) -> io::Result<PathBuf> {
+        Ok(self.draft.keep()?.1)
+    }
+
     pub fn finish(self) -> io::Result<()> {
         self.draft.as_file().sync_all()?;
         self.draft.persist(self.target)?;

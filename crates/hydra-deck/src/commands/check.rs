@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use engine::{Folders, ProblemKind, Report};
 use hydra::SketchFile;
 use tools::{Refusal, Reply};
@@ -22,7 +22,7 @@ pub struct Options {
 }
 
 pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
-    let sketch = SketchFile::read(&options.file)?;
+    let sketch = read(&options.file)?;
     let mut report = engine::check_once(&folders(home, &options.file)?, &sketch.program)?;
     sketch.locate(&mut report);
     let plays = report.errors.is_empty();
@@ -45,6 +45,12 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
         });
     }
     Ok(terminal::exit_code(plays))
+}
+
+pub fn read(file: &Path) -> Result<SketchFile> {
+    let sketch = SketchFile::read(file)?;
+    ensure!(!sketch.program.is_empty(), "{} has no code in it", file.display());
+    Ok(sketch)
 }
 
 /// A sketch's relative paths start at its own folder.

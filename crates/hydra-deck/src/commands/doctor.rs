@@ -4,6 +4,7 @@ use std::{io, process::ExitCode};
 
 use anyhow::{Result, bail};
 use engine::{Block, RenderJob, Size};
+use outputs::movie::Codec;
 use server::Listener;
 
 use super::{connect, status};
@@ -51,6 +52,10 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     if can_draw {
         let home = home.clone();
         report("engine", tokio::task::spawn_blocking(move || engine(&home)).await?);
+    }
+    report("ffmpeg", video_files());
+    for outputs::Check { topic, found } in outputs::diagnose().await {
+        report(topic, found.map_or_else(Finding::Note, Finding::Works));
     }
     report("clients", clients());
     Ok(terminal::exit_code(is_healthy))
@@ -138,6 +143,7 @@ fn draw_green(home: &Home) -> Result<()> {
         fps: 60.0,
         frames: 1,
         every_frame: false,
+        inputs: None,
     };
     let mut pixels = Vec::new();
     let report = engine::render(job, |frame| {
@@ -151,6 +157,22 @@ fn draw_green(home: &Home) -> Result<()> {
         bail!("the test frame should be green, and begins {:?}", &pixels[..pixels.len().min(4)]);
     }
     Ok(())
+}
+
+fn video_files() -> Finding {
+    const NEEDED: &str = "Video files, cameras and recording need it.";
+    let version = match ffmpeg::ffprobe().and(ffmpeg::ffmpeg()) {
+        Ok(command) => ffmpeg::version(command),
+        Err(missing) => return Finding::Note(format!("{missing} {NEEDED}")),
+    };
+    let (Some(version), Ok(lacking)) = (version, Codec::lacking()) else {
+        return broken("ffmpeg is there, and does not run", ffmpeg::INSTALL);
+    };
+    let names: Vec<_> = lacking.into_iter().map(Codec::name).collect();
+    match names.join(", ").as_str() {
+        "" => Finding::Works(format!("version {version}, with every encoder that the deck uses")),
+        names => Finding::Note(format!("version {version} cannot write {names}; a full build can")),
+    }
 }
 
 fn clients() -> Finding {

@@ -1,0 +1,107 @@
+// `render` to video files, read back by ffprobe and ffmpeg.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type TestContext, test } from "node:test";
+import { Deck } from "./support/deck.ts";
+import { assertNear, decode, probe, QUARTERS, quartersOf, TEST_CARD } from "./support/video.ts";
+
+function withSketch(t: TestContext, code: string) {
+  const deck = new Deck(t);
+  writeFileSync(join(deck.folder, "set.js"), code);
+  const run = (name: string, options: string, env = {}) =>
+    deck.cli(["render", "set.js", `--output=${name}`, ...options.split(" ")], { env });
+  const render = async (name: string, options: string) => {
+    const { code, stderr } = await run(name, options);
+    assert.equal(code, 0, stderr);
+    return join(deck.folder, name);
+  };
+  return { deck, run, render };
+}
+
+const FORMATS = [
+  { name: "-a 100%d é.MP4", codec: "h264", levels: 3 },
+  { name: "a.mov", codec: "prores", levels: 2 },
+  { name: "hap.mov", options: " --codec hap", codec: "hap", levels: 6 },
+  { name: "hap q.mov", options: " --codec HAP-Q", codec: "hap", levels: 4 },
+  { name: "a.webm", codec: "vp9", levels: 3 },
+  { name: "a.gif", codec: "gif", levels: 3 },
+];
+
+for (const { name, options = "", codec, levels } of FORMATS) {
+  test(`${name} has every frame in its place, in the right colours`, async (t) => {
+    // The last quarter grows lighter by 10 levels a frame.
+    const ramp =
+      "solid(1, 1, 1).mask(shape(4, 0.3, 0).scroll(-0.25, -0.25)), () => time * 250 / 255";
+    const { render } = withSketch(t, TEST_CARD.replace("card().out", `card().add(${ramp}).out`));
+    const path = await render(name, `--size 64x48 --fps 25 --seconds 0.4${options}`);
+    const { video, audio, seconds } = probe(path);
+    assert.deepEqual(
+      [video.codec_name, video.width, video.height, video.nb_read_frames, seconds, audio],
+      [codec, 64, 48, "10", 0.4, undefined],
+    );
+    const rgb = decode(path);
+    for (let frame = 0; frame < 10; frame++) {
+      const expected = QUARTERS.with(3, Array(3).fill(138 + 10 * frame));
+      assertNear(quartersOf(rgb.subarray(frame * 64 * 48 * 3), 64, 48), expected, levels);
+    }
+  });
+}
+
+test("two renders of one sketch are identical", async (t) => {
+  const { render } = withSketch(t, "osc(9, 0.4, 1).modulate(noise(3)).blend(o0, 0.6).out()");
+  const options = "--size 96x54 --fps 29.97 --frames 20";
+  const paths = [await render("1.mp4", options), await render("2.mp4", options)];
+  assert.deepEqual(readFileSync(paths[0]), readFileSync(paths[1]));
+  assert.equal(probe(paths[0]).video.r_frame_rate, "2997/100");
+});
+
+test("odd sizes and 8K's width are kept exactly", async (t) => {
+  const { render } = withSketch(t, TEST_CARD);
+  for (const [name, width, height] of [
+    ["odd.mp4", 101, 51],
+    ["odd.mov", 101, 51],
+    ["odd.webm", 101, 51],
+    ["wide.mp4", 8192, 32],
+  ] as const) {
+    const path = await render(name, `--size ${width}x${height} --frames 2`);
+    const { video } = probe(path);
+    assert.deepEqual([video.width, video.height, video.nb_read_frames], [width, height, "2"]);
+    assertNear(quartersOf(decode(path), width, height), QUARTERS, 4);
+  }
+});
+
+test("no file is replaced unasked", async (t) => {
+  const { deck, run, render } = withSketch(t, "osc().out()");
+  for (const name of ["old.mp4", "old.png"]) {
+    const path = join(deck.folder, name);
+    writeFileSync(path, "precious");
+    const { code, stderr } = await run(name, "--size 16x16 --frames 1");
+    assert.deepEqual([code, readFileSync(path, "utf8")], [2, "precious"]);
+    assert.match(stderr, /exists.*--overwrite/);
+    assert.equal(probe(await render(name, "--size 16x16 --frames 1 --overwrite")).video.width, 16);
+  }
+});
+
+test("what cannot be rendered is named, and leaves no file", async (t) => {
+  const { deck, run } = withSketch(t, "setResolution(30, 20); osc().out()");
+  for (const [name, options, fault, env] of [
+    ["a.mp4", "--fps 30", /needs a length/],
+    ["a.mp4", "--frames 1 --codec hap", /--codec hap needs a \.mov/],
+    ["a.mov", "--frames 1 --codec hap", /divide by 4; use --size 32x20/],
+    ["a.gif", "--frames 1 --fps 60", /at most 50/],
+    [
+      "a.mp4",
+      "--frames 1",
+      /ffmpeg was not found\. Install/,
+      { HYDRA_DECK_FFMPEG_DIR: deck.folder },
+    ],
+  ] as [string, string, RegExp, object?][]) {
+    const { code, stderr } = await run(name, options, env);
+    assert.equal(code, 2, stderr);
+    assert.match(stderr, fault);
+  }
+  const written = readdirSync(deck.folder).filter((name) => /^a\.|\.part$/.test(name));
+  assert.deepEqual(written, []);
+});
