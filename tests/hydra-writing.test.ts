@@ -218,3 +218,20 @@ test("hydra_look measures, and takes an output or a contact sheet", async (t) =>
   assert.ok(sheet.times[3] - sheet.times[0] > 0.2);
   await refused("bad_arguments", deck.call("hydra_look", { frames: 17 }));
 });
+
+test("code in a Markdown fence plays, and its errors keep their lines", async (t) => {
+  const deck = await Deck.start(t);
+  await write(deck, "a", `\`\`\`js\n${RED}\n\`\`\`\n`);
+  assert.deepEqual(await blocks(deck), { a: RED });
+  const { errors } = await deck.call("hydra_sketch", { code: "\n```\nosc()\n.kalied()\n```" });
+  assert.equal(errors[0].line, 4);
+});
+
+test("hydra_define replaces one of Hydra's own functions only with take", async (t) => {
+  const deck = await Deck.start(t);
+  await write(deck, "a", RED, OPERATOR);
+  const solid = { name: "solid", type: "src", glsl: "return vec4(1.0);" };
+  await refused("builtin", deck.call("hydra_define", solid));
+  await accepted(deck.call("hydra_define", { ...solid, take: true }));
+  assert.equal(await colour(deck), "ffffff");
+});

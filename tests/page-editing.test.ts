@@ -112,7 +112,9 @@ test("the keys run a paragraph, comment, drop and hide", async (t) => {
   await page.keyboard.press("Control+Shift+H");
   assert.equal(await page.locator(".desk").isVisible(), false);
   await page.keyboard.press("Control+Shift+H");
-  await paste(page, "");
+  await page.keyboard.press("Control+a");
+  await page.keyboard.press("Delete");
+  await page.getByText("main still plays").waitFor();
   await page.getByRole("button", { name: "Drop it" }).click();
   await plays(deck, {});
 });

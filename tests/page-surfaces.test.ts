@@ -231,10 +231,10 @@ test("a lost WebGL context comes back", async (t) => {
 test("edits, fades, images and hushes leak no shader and no texture", async (t) => {
   const { deck, page } = await withPage(t);
   const stage = stageOf(page);
-  await stage.evaluate(`alive = 0
+  await stage.evaluate(`alive = made = 0
     for (const kind of ["Program", "Shader", "Texture", "Framebuffer"]) for (const [verb, step] of [["create", 1], ["delete", -1]]) {
       const real = WebGLRenderingContext.prototype[verb + kind]
-      WebGLRenderingContext.prototype[verb + kind] = function (...args) { alive += step; return real.apply(this, args) }
+      WebGLRenderingContext.prototype[verb + kind] = function (...args) { alive += step; made += step > 0; return real.apply(this, args) }
     }`);
   const image = `data:image/png;base64,${solidPng("ff0000").toString("base64")}`;
   const round = async (from: number): Promise<number> => {
@@ -255,6 +255,6 @@ test("edits, fades, images and hushes leak no shader and no texture", async (t) 
     return stage.evaluate("alive");
   };
   const first = await round(0);
-  assert.ok(first > 0, "the count sees allocations");
+  assert.ok((await stage.evaluate<number>("made")) > 40, "the count sees allocations");
   assert.equal(await round(4), first);
 });

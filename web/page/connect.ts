@@ -1,6 +1,6 @@
 // Connects one of the deck's own pages, as its address asks.
 import { Link, webSocket } from "../tab/link.ts";
-import type { Role, Size } from "../tab/protocol.ts";
+import type { Size } from "../tab/protocol.ts";
 import { Screen } from "../tab/screen.ts";
 
 const KEY = "hydra-deck key";
@@ -20,10 +20,8 @@ function askedSize(): Size | undefined {
   return w || h ? { width: side(w || (h * 16) / 9), height: side(h || (w * 9) / 16) } : undefined;
 }
 
-export function connect(
-  usualRole: Role | undefined,
-  wantsKey: boolean,
-): { link: Link; screen: Screen } {
+export function connect(page: "performer" | "output"): { link: Link; screen: Screen } {
+  const [wantsKey, usualRole] = page === "performer" ? [true] : [false, "mirror" as const];
   const role =
     (["primary", "mirror"] as const).find((it) => it === parameters.get("role")?.toLowerCase()) ??
     usualRole;
@@ -50,5 +48,5 @@ export function connect(
       (event) => event.key === KEY && !link.welcome?.key && location.reload(),
     );
   }
-  return { link, screen: new Screen(link, askedSize()) };
+  return { link, screen: new Screen(link, { size: askedSize(), fills: page === "performer" }) };
 }

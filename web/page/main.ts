@@ -17,7 +17,7 @@ import { statusFacts } from "./status.ts";
 const VISITED = "hydra-deck visited";
 const NEWS_MS = 5000;
 
-const { link, screen } = connect(undefined, true);
+const { link, screen } = connect("performer");
 const editor = new Editor(link);
 const helpPanel = help(link);
 const drawer = new Drawer([library(link), history(link), agents(link), helpPanel], () =>

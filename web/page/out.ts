@@ -3,7 +3,7 @@ import { connect, isOn } from "./connect.ts";
 import { h } from "./dom.ts";
 import { statusFacts } from "./status.ts";
 
-const { link, screen } = connect("mirror", false);
+const { link, screen } = connect("output");
 document.title = "hydra-deck output";
 document.body.className = "out";
 if (isOn("hud")) document.body.append(h("footer", "", statusFacts(link, screen)));

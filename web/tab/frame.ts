@@ -9,7 +9,7 @@ import type { Host, Setup, Stage } from "./stage/contract.ts";
 const DRY_RUN_MS = 10_000;
 
 /** Gives a frame its document. */
-export type Furnish = (frame: HTMLIFrameElement) => unknown;
+export type Furnish = (frame: HTMLIFrameElement, setup: Setup) => unknown;
 
 export class Frame {
   readonly element = document.createElement("iframe");
@@ -39,7 +39,7 @@ export class Frame {
       () => element.contentWindow?.postMessage(setup, "*", [port2]),
       { once: true },
     );
-    void Promise.resolve(furnish(element)).then(
+    void Promise.resolve(furnish(element, setup)).then(
       () => this.isRemoved || document.body.prepend(element),
     );
   }

@@ -1,4 +1,5 @@
 // What the deck and a tab say to each other. `crates/tabs/src/protocol.rs` is the other side.
+import type { Snapshot } from "../runtime/inputs.ts";
 import type { Problem } from "../runtime/problems.ts";
 import type { Block } from "../runtime/runs.ts";
 
@@ -52,7 +53,7 @@ export interface Knob {
 export interface Topics {
   piece: Piece;
   clock: Clock;
-  inputs: unknown;
+  inputs: Snapshot;
   knobs: Knob[];
   activity: Activity[];
   incident: { time: string; say: string };

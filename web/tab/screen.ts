@@ -4,14 +4,16 @@ import { Frame, tryOut, type Furnish } from "./frame.ts";
 import type { Link } from "./link.ts";
 import { Microphone } from "./microphone.ts";
 import { every } from "./natives.ts";
-import { PACKET, type Piece, type Size, type Status } from "./protocol.ts";
+import { PACKET, type Piece, type Status } from "./protocol.ts";
+import type { Setup } from "./stage/contract.ts";
 
 const REPORT_MS = 500;
 /** A stage that has been silent for this many reports is stuck in a loop. */
 const SILENT_REPORTS = 10;
 const POINTER_EVENTS = ["mousemove", "mousedown", "mouseup", "click"] as const;
 
-const furnish: Furnish = (frame) => (frame.src = `http://localhost:${location.port}/stage`);
+const furnish: Furnish = (frame, { isScratch }) =>
+  (frame.src = `http://localhost:${location.port}/stage${isScratch ? "#scratch" : ""}`);
 
 export class Screen {
   status: Status = { fps: 0 };
@@ -27,7 +29,7 @@ export class Screen {
 
   constructor(
     private readonly link: Link,
-    private readonly size?: Size,
+    private readonly setup: Omit<Setup, "isScratch">,
   ) {
     this.microphone = new Microphone(link);
     link.on("piece", () => {
@@ -78,7 +80,7 @@ export class Screen {
 
   private newFrame(): Frame {
     const { link } = this;
-    const frame: Frame = new Frame(link, { isScratch: false, size: this.size }, furnish, {
+    const frame: Frame = new Frame(link, { ...this.setup, isScratch: false }, furnish, {
       status: (status) => {
         if (frame !== this.frame) return;
         const isFirst = !this.status.size;

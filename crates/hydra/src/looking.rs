@@ -47,8 +47,7 @@ fn default_width() -> u32 {
 
 impl From<LookArguments> for Look {
     fn from(LookArguments { max_width, output, frames, seconds }: LookArguments) -> Self {
-        let seconds = seconds.filter(|&seconds| seconds > 0.0);
-        let frames = frames.unwrap_or(if seconds.is_some() { DEFAULT_SHEET_FRAMES } else { 1 });
+        let frames = frames.unwrap_or(if seconds > Some(0.0) { DEFAULT_SHEET_FRAMES } else { 1 });
         let seconds = if frames > 1 { seconds.unwrap_or(DEFAULT_SHEET_SECONDS) } else { 0.0 };
         Self { output: output.map(|output| output as u8), max_width, frames, seconds }
     }

@@ -56,7 +56,7 @@ pub fn block_name(name: &str) -> Result<String, TextError> {
 
 /// Splits a whole piece. Code above the first marker becomes the block `main`.
 pub fn parse(text: &str) -> Result<Vec<Section>, TextError> {
-    let text = clean(text)?;
+    let text = unfenced(clean(text)?);
     let markers = markers(&text);
     if markers.len() > MAX_BLOCKS {
         return Err(TextError::TooManyBlocks(markers.len()));
@@ -86,7 +86,7 @@ pub fn parse(text: &str) -> Result<Vec<Section>, TextError> {
 /// Reads the code of one block. It may start with its own marker, and hold no other.
 pub fn parse_block(name: &str, code: &str) -> Result<Section, TextError> {
     let name = block_name(name)?;
-    let code = clean(code)?;
+    let code = unfenced(clean(code)?);
     let markers = markers(&code);
     let own = markers.first().filter(|marker| {
         code[..marker.start].trim().is_empty() && block_name(marker.name).as_ref() == Ok(&name)
@@ -153,6 +153,21 @@ fn clean(text: &str) -> Result<String, TextError> {
         return Err(TextError::TooLong(text.len()));
     }
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Without the Markdown fence that models put around code. Line numbers stay true.
+fn unfenced(text: String) -> String {
+    let fenced = text
+        .trim_start()
+        .strip_prefix("```")
+        .and_then(|rest| rest.trim_end().strip_suffix("\n```"));
+    match fenced.and_then(|inside| inside.split_once('\n')) {
+        Some((language, code)) if language.trim().chars().all(char::is_alphanumeric) => {
+            let blank_lines = line_ends(&text[..text.len() - text.trim_start().len()]) as usize;
+            "\n".repeat(blank_lines + 1) + code
+        }
+        _ => text,
+    }
 }
 
 struct Marker<'a> {

@@ -72,6 +72,7 @@ impl Tabs {
         let kind = match kind {
             "script" => LoadKind::Script,
             "image" => LoadKind::Image { flipped: false },
+            "video" => LoadKind::Video,
             other => return Err(format!("the deck serves no {other:?}")),
         };
         let folders = {

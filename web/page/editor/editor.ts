@@ -124,7 +124,11 @@ export class Editor {
         button("Drop it", () => this.runner.drop(name)),
         button("Bring the text back", () => this.pull()),
       );
-    fill(this.orphans, ...gone.slice(0, 3).map(offer));
+    const offered = gone.slice(0, 3);
+    const names = offered.map(({ name }) => name).join(" ");
+    // A button that is replaced under the pointer loses its click.
+    if (this.orphans.dataset.names !== names) fill(this.orphans, ...offered.map(offer));
+    this.orphans.dataset.names = names;
     saveDraft(
       { text: this.view.state.doc.toString(), base: this.sections.base },
       gone.length > 0 || labels.some(({ state }) => state),

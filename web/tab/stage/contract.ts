@@ -1,5 +1,6 @@
 // What a page and the frame that runs its sketches may ask of each other. The frame runs other
 // people's code, so all that it can do is report, and ask for files that a sketch could read anyway.
+import type { Snapshot } from "../../runtime/inputs.ts";
 import type { Problem } from "../../runtime/problems.ts";
 import type { Block } from "../../runtime/runs.ts";
 import type { Clock, Look, Piece, Report, Size, Status } from "../protocol.ts";
@@ -9,6 +10,8 @@ export interface Setup {
   isScratch: boolean;
   /** Wins over the piece's own size. */
   size?: Size;
+  /** Crop the picture to fill the frame, in place of showing all of it. */
+  fills?: boolean;
 }
 
 export interface Stage {
@@ -18,7 +21,7 @@ export interface Stage {
   /** Answers whether the picture moves in steps. */
   look(look: Look, id: number, draft: Block[] | null): Promise<boolean>;
   clock(clock: Clock): void;
-  inputs(snapshot: unknown): void;
+  inputs(snapshot: Snapshot): void;
   feed(fps: number): void;
   event(type: string, init: MouseEventInit & KeyboardEventInit): void;
 }

@@ -1,5 +1,6 @@
 // The frame in which sketches run, on an origin apart from the page's.
 import { every, onFrame, sleep } from "../natives.ts";
+import { receiveInputs } from "../../runtime/inputs.ts";
 import { runs, type Block } from "../../runtime/runs.ts";
 import { fixSize, settings } from "../../runtime/settings.ts";
 import { describeMotion, describeStage, install, skip } from "../../runtime/stage.ts";
@@ -10,7 +11,15 @@ import { correction } from "../clock.ts";
 import type { Clock, Piece, Status } from "../protocol.ts";
 import type { Host, Setup, Stage } from "./contract.ts";
 import { installP5, installPage } from "./page.ts";
-import { carryOut, drawFrame, dryRun, fireTimers, FRAME_MS, takeReport } from "./player.ts";
+import {
+  carryOut,
+  drawFrame,
+  dryRun,
+  fireTimers,
+  FRAME_MS,
+  realFrame,
+  takeReport,
+} from "./player.ts";
 import { canvas, createSurface, hydra, shown } from "./surface.ts";
 
 const REPORT_MS = 500;
@@ -35,7 +44,8 @@ const scene: Scene = {
   picture: (output) => hydra.o[output ?? -1]?.getCurrent() ?? shown,
   send: (packet) => host.call("packet", packet),
   async pass(milliseconds) {
-    if (setup.isScratch) return drawFrame(Math.max(milliseconds, FRAME_MS), true);
+    if (setup.isScratch)
+      return realFrame().then(() => drawFrame(Math.max(milliseconds, FRAME_MS), true));
     if (milliseconds > 0) await sleep(milliseconds);
     return new Promise((done) => afterFrame.push(done));
   },
@@ -139,7 +149,7 @@ const stage: Stage = {
       hydra.synth.time += correction({ ...latest, isPartial: false }, hydra.synth.time, 0, false);
     clock = latest;
   },
-  inputs: () => {},
+  inputs: receiveInputs,
   feed: (fps) => feed.renew(fps),
   event(type, init) {
     const Kind = type.startsWith("key") ? KeyboardEvent : MouseEvent;
@@ -154,7 +164,8 @@ function start({ data, ports: [port], source }: MessageEvent<Setup>): void {
   host = new Peer(port, stage);
   install(createSurface((kind, target) => host.call("locate", kind, target), setup.isScratch));
   globals.hydraSynth = hydra;
-  installPage(setup.isScratch);
+  installPage();
+  if (setup.fills) (canvas.gl.canvas as HTMLCanvasElement).style.objectFit = "cover";
   if (setup.size) fixSize(setup.size.width, setup.size.height);
   if (setup.isScratch) return;
   canvas.gl.canvas.addEventListener("webglcontextlost", () => host.tell("contextLost"));

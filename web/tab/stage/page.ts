@@ -57,7 +57,7 @@ function reportErrors(): void {
     values[0] === "Error during tick():" ? failLater(values[1]) : warn(...values);
 }
 
-/** A frame with no origin has no storage, and a dry run must change none. */
+/** Browsers often deny storage to another site's frame, so here it lasts as long as the stage. */
 function pretendStorage(name: string): void {
   const items = new Map<string, string>();
   const value = {
@@ -69,13 +69,15 @@ function pretendStorage(name: string): void {
   Object.defineProperty(window, name, { value });
 }
 
-export function installPage(isScratch: boolean): void {
+export function installPage(): void {
   // Enough of a stack to reach the block from inside Hydra.
   Object.assign(Error, { stackTraceLimit: 40 });
   reportErrors();
+  // p5 puts every canvas in this, and would otherwise make it for the first block that asks.
+  document.body.append(document.createElement("main"));
   ownElements();
   [window, document, document.body].forEach(ownListeners);
-  if (isScratch) ["localStorage", "sessionStorage"].forEach(pretendStorage);
+  ["localStorage", "sessionStorage"].forEach(pretendStorage);
 }
 
 interface Sketch {

@@ -4,6 +4,7 @@ import { found } from "../../runtime/problems.ts";
 import { apply, type Change } from "../../runtime/program.ts";
 import type { Block } from "../../runtime/runs.ts";
 import { blockFacts, skip, tick } from "../../runtime/stage.ts";
+import { globals } from "../../runtime/surface.ts";
 import { advanceTimers, dueTimers, fireTimer, nextDue, now } from "../../runtime/timers.ts";
 import { nextTask, sleep } from "../natives.ts";
 import type { Report } from "../protocol.ts";
@@ -41,6 +42,13 @@ export async function carryOut(change: Change, hurry: boolean): Promise<boolean>
   return true;
 }
 
+/** p5 skips a frame that comes too soon by the real clock. A timer could take a minute in a hidden tab. */
+export async function realFrame(): Promise<void> {
+  const until = performance.now() + (globals.p5 ? FRAME_MS : 0);
+  do await nextTask();
+  while (performance.now() < until);
+}
+
 /** Hands over what has been found since the last call. */
 export function takeReport(): Report {
   const report = { ...found, blocks: blockFacts() };
@@ -52,7 +60,7 @@ export async function dryRun(program: Block[], written: string[]): Promise<Repor
   await carryOut({ program, written, fadeSeconds: 0, dryRun: true }, true);
   for (const until of [0, 0, Number.MAX_VALUE]) {
     fireTimers(until);
-    await nextTask();
+    await realFrame();
     drawFrame(FRAME_MS, true);
   }
   await nextTask();

@@ -83,6 +83,19 @@ enum InputKind {
 async fn define(hydra: Hydra, asker: Asker, arguments: Arguments) -> WriteResult {
     let block = format!("{BLOCK_PREFIX}{}", identifier(&arguments.name)?);
     let code = code(&arguments)?;
+    let functions = hydra.engine.functions().await.map_err(refusals::engine)?;
+    if !arguments.take && functions.iter().any(|it| it.builtin && it.name == arguments.name.trim())
+    {
+        let say = format!(
+            "{} is one of Hydra's own functions, and every block that uses it would change.",
+            arguments.name
+        );
+        return Err(Refusal::new(
+            "builtin",
+            say,
+            "Choose another name, or pass take=true if that is what the person asked for.",
+        ));
+    }
     let writer = asker.writer(arguments.take, true);
     let write = hydra.write(writer, move |present| {
         let piece = present.piece.with_block(&block, &code, writer.hand).map_err(refusals::edit)?;
