@@ -40,6 +40,6 @@ fi
 
 for target in $TARGETS; do
   # DOCS_RS makes both libraries skip their native builds.
-  DOCS_RS=1 cargo clippy --locked --package texture-share --all-features --target "$target" \
-    -- --deny warnings
+  DOCS_RS=1 cargo clippy --locked --package texture-share --package ffmpeg --all-features \
+    --target "$target" -- --deny warnings
 done

@@ -67,7 +67,8 @@ test("serve --welcome shows a picture and how to connect", async (t) => {
   const { code, stdout } = await deck.cli(["serve", "--welcome", "--detach"]);
   assert.equal(code, 0);
   assert.match(stdout, /hydra-deck connect claude-code/);
-  const { data } = PNG.sync.read(readFileSync(stdout.match(/A still: (.*)/)[1]));
+  assert.ok(stdout.includes(`${deck.url}/`), stdout);
+  const { data } = PNG.sync.read((await deck.call("hydra_look")).pictures[0]);
   assert.ok(new Set(data).size > 100, "the picture is not blank");
 });
 
@@ -163,6 +164,10 @@ test("doctor draws a frame, and says how to mend what is broken", async (t) => {
   const healthy = await deck.cli(["doctor"]);
   assert.equal(healthy.code, 0, healthy.stdout);
   assert.match(healthy.stdout, /^ok +engine/m);
+  assert.match(healthy.stdout, /^(ok|note) +ffmpeg +version/m);
+  for (const topic of ["ndi", "displays", "sound", "midi", "camera"]) {
+    assert.match(healthy.stdout, new RegExp(`^(ok|note) +${topic} +\\S`, "m"));
+  }
 
   writeFileSync(join(deck.home, "config.json"), '{"tokn": "x"}');
   mkdirSync(join(deck.folder, ".cursor"));

@@ -6,6 +6,7 @@ import { type TestContext, test } from "node:test";
 import { Deck, isAlive, until } from "./support/deck.ts";
 import { accepted, RED, write } from "./support/hydra.ts";
 import { enterPrivateNetwork, ndiRuntime, Receiver } from "./support/ndi.ts";
+import { newProfile, openPage } from "./support/page.ts";
 import { isNear, outputs, QUARTERS, TEST_CARD } from "./support/video.ts";
 
 const skip = enterPrivateNetwork();
@@ -22,9 +23,13 @@ async function playing(t: TestContext, code: string) {
 async function send(t: TestContext, deck: Deck, options = {}) {
   const start = { action: "start", kind: "ndi", ...options };
   const output = (await accepted(deck.call("hydra_video_out", start))).outputs.at(-1);
-  const receiver = new Receiver(deck, output.seen_as);
+  return { output, receiver: receive(t, output.pid) };
+}
+
+function receive(t: TestContext, pid: number): Receiver {
+  const receiver = new Receiver(pid);
   t.after(() => receiver.end());
-  return { output, receiver };
+  return receiver;
 }
 
 /** Waits for a frame, from now on, with these colours. */
@@ -52,7 +57,8 @@ test("NDI from the engine", { skip }, async (t) => {
   await t.test("a second sender has its own name, rate and way up", async (t) => {
     const second = await send(t, deck, { name: "Scène 2", fps: 5, flip: true });
     await sees(second.receiver, [...QUARTERS.slice(2), ...QUARTERS.slice(0, 2)]);
-    const { fps } = (await outputs(deck))[1];
+    const { fps, seen_as } = (await outputs(deck))[1];
+    assert.match(seen_as, / \(Scène 2\)$/);
     assert.ok(fps > 0 && fps <= 6, `${fps} fps`);
 
     second.receiver.freeze();
@@ -82,15 +88,34 @@ test("NDI from the engine", { skip }, async (t) => {
     await until(async () => (await outputs(deck))[0].state === "live");
   });
 
-  await t.test("the same receiver plays on after the deck is killed and started", async () => {
+  await t.test("it is back after the deck is killed and started", async () => {
     await deck.kill();
     await until(() => !isAlive(output.pid));
     await deck.start();
-    await write(deck, "card", RED);
-    await sees(receiver, Array(4).fill([255, 0, 0]));
+    await until(async () => (await outputs(deck))[0].state === "live");
+    const [again] = await outputs(deck);
+    assert.equal(again.seen_as, output.seen_as);
+    await sees(receive(t, again.pid), QUARTERS);
   });
 
   await t.test("doctor finds the runtime", async () => {
     assert.match((await deck.cli(["doctor"])).stdout, /^ok +ndi +NDI.* 6\.\d/m);
   });
+});
+
+test("a running output takes a tab's frames while the piece needs one", { skip }, async (t) => {
+  const red = Array(4).fill([255, 0, 0]);
+  const deck = await playing(t, RED);
+  const { output, receiver } = await send(t, deck);
+  await sees(receiver, red);
+
+  await openPage(await newProfile(t), deck, { path: "/out" });
+  // The engine stops at the first statement, so only a tab can draw the card.
+  await write(deck, "card", `document.createElement("p"); ${TEST_CARD}`);
+  const { width, height } = await sees(receiver, QUARTERS);
+  assert.deepEqual([width, height], [320, 180]);
+
+  await write(deck, "card", RED);
+  await sees(receiver, red);
+  assert.equal((await outputs(deck))[0].pid, output.pid);
 });

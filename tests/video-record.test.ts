@@ -6,7 +6,17 @@ import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { Deck, isAlive, until } from "./support/deck.ts";
 import { accepted, refused, write } from "./support/hydra.ts";
-import { assertNear, decode, probe, QUARTERS, quartersOf, TEST_CARD } from "./support/video.ts";
+import {
+  ffmpeg,
+  hertz,
+  samplesOf,
+  assertNear,
+  decode,
+  probe,
+  QUARTERS,
+  quartersOf,
+  TEST_CARD,
+} from "./support/video.ts";
 
 test("recording", async (t) => {
   const deck = await Deck.start(t);
@@ -28,6 +38,32 @@ test("recording", async (t) => {
     assert.deepEqual([video.width, video.height, video.color_space], [160, 90, "bt709"]);
     for (const { duration } of [video, audio]) assert.ok(Math.abs(+duration - 1.5) < 0.1, duration);
     assertNear(quartersOf(decode(path), 160, 90), QUARTERS, 4);
+  });
+
+  await t.test("has the sound that the deck hears, in step with the picture", async () => {
+    const file = join(deck.folder, "tone.wav");
+    ffmpeg("-f", "lavfi", "-i", "aevalsrc=0.5*sin(2*PI*220*t):d=1:s=44100", file);
+    await write(deck, "card", "a.setSmooth(0); solid(() => (a.fft[0] > 0.1 ? 1 : 0)).out()");
+    const { path } = await record({ action: "start" });
+    await recorded(0.5);
+    await accepted(deck.call("hydra_audio", { file }));
+    await recorded((await record()).seconds + 1.5);
+    assert.equal((await record({ action: "stop" })).sound, true);
+    await accepted(deck.call("hydra_audio", { enable: false }));
+    await write(deck, "card", TEST_CARD);
+
+    const samples = samplesOf(path);
+    const onset = samples.findIndex((sample) => sample > 0.1);
+    const pitch = hertz(samples.subarray(onset, onset + 48_000));
+    assert.ok(Math.abs(pitch - 220) <= 3, `${pitch} Hz`);
+    const reds = ffmpeg(
+      "-i",
+      path,
+      ..."-vf fps=100,scale=1:1 -pix_fmt gray -f rawvideo -".split(" "),
+    );
+    const [heard, seen] = [onset / 48_000, reds.findIndex((level) => level > 30) / 100];
+    assert.ok(heard > 0.4 && Math.abs(seen - heard) < 0.3, `heard at ${heard}, seen at ${seen}`);
+    t.diagnostic(`heard at ${heard} s, seen at ${seen} s`);
   });
 
   await t.test("fits a new canvas size between bars", async () => {

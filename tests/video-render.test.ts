@@ -5,7 +5,17 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import { Deck } from "./support/deck.ts";
-import { assertNear, decode, probe, QUARTERS, quartersOf, TEST_CARD } from "./support/video.ts";
+import {
+  ffmpeg,
+  hertz,
+  samplesOf,
+  assertNear,
+  decode,
+  probe,
+  QUARTERS,
+  quartersOf,
+  TEST_CARD,
+} from "./support/video.ts";
 
 function withSketch(t: TestContext, code: string) {
   const deck = new Deck(t);
@@ -70,6 +80,38 @@ test("odd sizes and 8K's width are kept exactly", async (t) => {
     assert.deepEqual([video.width, video.height, video.nb_read_frames], [width, height, "2"]);
     assertNear(quartersOf(decode(path), width, height), QUARTERS, 4);
   }
+});
+
+test("--audio drives a.fft, sets the length, and goes into the file", async (t) => {
+  const { deck, run, render } = withSketch(t, "solid(() => (a.fft[0] > 0.1 ? 1 : 0)).out()");
+  const lateTone = "aevalsrc=0.5*sin(2*PI*220*t)*gte(t\\,0.5):d=1:s=44100";
+  ffmpeg("-f", "lavfi", "-i", lateTone, "-f", "wav", `file:${join(deck.folder, "-a:b.wav")}`);
+  const options = "--size 16x16 --fps 10 --audio=-a:b.wav";
+  for (const [name, codec] of [
+    ["a.mp4", "aac"],
+    ["a.mov", "pcm_s24le"],
+    ["a.webm", "opus"],
+  ]) {
+    const path = await render(name, options);
+    const { video, audio, seconds } = probe(path);
+    assert.deepEqual([video.nb_read_frames, audio.codec_name], ["10", codec]);
+    assert.ok(Math.abs(seconds - 1) < 0.03, `${seconds} s`);
+    const reds = decode(path).filter((_, index) => index % (16 * 16 * 3) === 0);
+    assert.equal([...reds].map((red) => (red > 127 ? 1 : 0)).join(""), "0000011111");
+    const samples = samplesOf(path);
+    assert.ok(samples.subarray(0, 22_000).every((sample) => Math.abs(sample) < 0.01));
+    assert.ok(Math.abs(hertz(samples.subarray(24_000, 48_000)) - 220) <= 4);
+  }
+  for (const seconds of [0.3, 2]) {
+    const { video, audio } = probe(
+      await render(`${seconds}.mov`, `${options} --seconds ${seconds}`),
+    );
+    assert.deepEqual([+video.duration, +audio.duration], [seconds, seconds]);
+  }
+  assert.equal(probe(await render("a.gif", options)).video.nb_read_frames, "10");
+  const { code, stderr } = await run("b.mp4", "--audio set.js");
+  assert.equal(code, 2);
+  assert.match(stderr, /set\.js holds no sound/);
 });
 
 test("no file is replaced unasked", async (t) => {

@@ -1,11 +1,11 @@
 // The real NDI runtime and a real receiver, on a network that has nothing but loopback.
 
 import { execFileSync, spawn, spawnSync } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { type Deck, ROOT } from "./deck.ts";
+import { ROOT } from "./deck.ts";
 
 const IS_INSIDE = "IN_PRIVATE_NETWORK";
 const VENV_PYTHON = join(ROOT, ".venv/bin/python");
@@ -24,7 +24,7 @@ export function enterPrivateNetwork(): string | undefined {
   if (spawnSync("unshare", ["-rn", "true"]).status !== 0) {
     return "NDI announces itself, so it runs only under Linux's `unshare -rn`";
   }
-  const enter = ["-rn", "sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"'];
+  const enter = ["-rn", "sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin"; ip link set lo up && exec "$@"'];
   const program = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
   // Avahi's daemon is reached through D-Bus, and would announce the sender outside.
   const env = { ...process.env, [IS_INSIDE]: "1", DBUS_SYSTEM_BUS_ADDRESS: "unix:path=/dev/null" };
@@ -53,12 +53,13 @@ export class Receiver {
   readonly frames: Received[] = [];
   private readonly child;
 
-  constructor(deck: Deck, source: string) {
-    // With no Avahi, a finder sees only the machines that it is told about.
-    const settings = { ndi: { networks: { ips: "127.0.0.1" } } };
-    writeFileSync(join(deck.folder, "ndi-config.v1.json"), JSON.stringify(settings));
-    this.child = spawn(PYTHON, [join(ROOT, "tests/support/ndi_receiver.py"), source], {
-      env: { ...process.env, NDI_CONFIG_DIR: deck.folder },
+  /** `pid` is the sender's. With no Avahi to find it by name, it is reached by its port. */
+  constructor(pid: number) {
+    const sockets = execFileSync("ss", ["-Hltnp"]).toString().split("\n");
+    const own = sockets.filter((line) => line.includes(`pid=${pid},`));
+    const port = Math.max(...own.map((line) => Number(/:(\d+) /.exec(line)?.[1])));
+    const script = join(ROOT, "tests/support/ndi_receiver.py");
+    this.child = spawn(PYTHON, [script, `127.0.0.1:${port}`], {
       stdio: ["ignore", "pipe", "inherit"],
     });
     createInterface(this.child.stdout).on("line", (line) => this.frames.push(JSON.parse(line)));

@@ -1,4 +1,4 @@
-"""Receives the NDI source with the given name, and prints a line of JSON for each frame."""
+"""Receives the NDI source at the given address, and prints a line of JSON for each frame."""
 
 import json
 import sys
@@ -9,17 +9,14 @@ import NDIlib as ndi
 BITS = 16
 
 
-def connect(name):
-    finder = ndi.find_create_v2()
+def connect(address):
+    source = ndi.Source()
+    source.url_address = address
     options = ndi.RecvCreateV3()
     options.color_format = ndi.RECV_COLOR_FORMAT_RGBX_RGBA
     receiver = ndi.recv_create_v3(options)
-    while True:
-        ndi.find_wait_for_sources(finder, 200)
-        for source in ndi.find_get_current_sources(finder):
-            if source.ndi_name == name:
-                ndi.recv_connect(receiver, source)
-                return receiver
+    ndi.recv_connect(receiver, source)
+    return receiver
 
 
 def describe(pixels):

@@ -128,6 +128,14 @@ pub(crate) fn convert_to_yuv(command: &mut Command, before: &str, pixels: &str) 
     command.args(tags.split(' '));
 }
 
+/// How long a sound file lasts, if ffprobe can tell.
+pub fn sound_seconds(path: &Path) -> Option<f64> {
+    let mut probe = ffmpeg::ffprobe().ok()?;
+    probe.args(["-show_entries", "format=duration", "-of", "csv=p=0"]);
+    let output = probe.args(ffmpeg::Input::file(path).ok()?.args()).output().ok()?;
+    String::from_utf8_lossy(&output.stdout).trim().parse().ok()
+}
+
 pub struct Settings {
     pub codec: Codec,
     pub fps: f64,

@@ -21,10 +21,10 @@ struct Pace {
 impl Pace {
     /// The slack on both sides of 1 keeps a frame that comes a little early or late.
     const PRICE: f64 = 0.75;
-    const MOST_CREDIT: f64 = 1.5;
+    const MOST_CREDIT: f64 = 2.0;
 
     fn new(fps: f64) -> Self {
-        Self { fps, credit: Self::MOST_CREDIT, last: None }
+        Self { fps, credit: 1.0, last: None }
     }
 
     fn admits(&mut self, at: Instant) -> bool {

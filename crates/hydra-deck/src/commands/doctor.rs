@@ -57,6 +57,17 @@ pub async fn run(home: &Home) -> Result<ExitCode> {
     for outputs::Check { topic, found } in outputs::diagnose().await {
         report(topic, found.map_or_else(Finding::Note, Finding::Works));
     }
+    for inputs::Diagnosis { topic, say, fix } in
+        tokio::task::spawn_blocking(inputs::diagnose).await?
+    {
+        report(
+            topic,
+            match fix {
+                Some(fix) => Finding::Note(format!("{say} {fix}")),
+                None => Finding::Works(say),
+            },
+        );
+    }
     report("clients", clients());
     Ok(terminal::exit_code(is_healthy))
 }

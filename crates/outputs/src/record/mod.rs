@@ -196,12 +196,14 @@ impl Recorder {
         };
         let ffmpeg = Ffmpeg::start(&path, *fps).map_err(|error| failed(error.to_string()))?;
         let (pid, size, progress) = (ffmpeg.child.id(), take::even(first.size), Arc::default());
+        let start = Instant::now();
         let take = Take {
+            start,
             path: path.clone(),
             fps: *fps,
             limit: Duration::from_secs_f64(seconds.unwrap_or(MAX_SECONDS)),
             due,
-            soundtrack: sound::Soundtrack::new(&self.hydra),
+            soundtrack: sound::Soundtrack::new(self.hydra.inputs.sound(), start),
             progress: Arc::clone(&progress),
         };
         let (stop, stopped) = oneshot::channel();

@@ -36,6 +36,7 @@ pub struct Progress {
 pub struct Take {
     pub path: PathBuf,
     pub fps: u32,
+    pub start: Instant,
     pub limit: Duration,
     pub due: Due,
     pub soundtrack: Soundtrack,
@@ -133,7 +134,7 @@ impl Take {
         mut frame: Arc<LiveFrame>,
         mut stopped: oneshot::Receiver<()>,
     ) -> Result<(), String> {
-        let (size, start) = (frame.size, Instant::now());
+        let (size, start) = (frame.size, self.start);
         let time_of = |slot: u64| Duration::from_secs_f64(slot as f64 / f64::from(self.fps));
         let slots = ((self.limit.as_secs_f64() * f64::from(self.fps)).round() as u64).max(1);
         ffmpeg.write(&matroska::header(size, self.fps, SAMPLE_RATE, CHANNELS)).await?;
@@ -146,7 +147,7 @@ impl Take {
             let frame = at_size(Arc::clone(&frame), size).await?;
             ffmpeg.write_block(Track::Picture, time_of(slot), &frame.rgba).await?;
             let length = time_of(slot + 1);
-            let (at, samples) = self.soundtrack.take(start, length, is_last);
+            let (at, samples) = self.soundtrack.take(length, is_last);
             if !samples.is_empty() {
                 ffmpeg.write_block(Track::Sound, at, &samples).await?;
             }

@@ -59,7 +59,8 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
     let codec = options.codec().with_context(cannot_write)?;
     let fps = options.fps(codec)?;
     let sketch = check::read(&options.file)?;
-    let frames = options.frame_count(fps, codec, None)?;
+    let inputs = options.audio.as_ref().map(|path| inputs::audio_feed(path, fps)).transpose()?;
+    let frames = options.frame_count(fps, codec)?;
     let format = match codec {
         Some(codec) => {
             Format::Movie(movie::Settings { codec, fps, frames, sound: options.audio.clone() })
@@ -77,7 +78,7 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
         fps,
         frames,
         every_frame: !is_png,
-        inputs: None,
+        inputs,
     };
     // The bar hides itself when stderr is not a terminal.
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} frames, {eta} left")?;
@@ -155,13 +156,16 @@ impl Options {
         }
     }
 
-    fn frame_count(&self, fps: f64, codec: Option<Codec>, sound: Option<f64>) -> Result<u64> {
+    fn frame_count(&self, fps: f64, codec: Option<Codec>) -> Result<u64> {
         let seconds = match (self.frames, self.seconds) {
             (Some(frames), _) => return Ok(frames),
             (None, Some(seconds)) => seconds,
             (None, None) if codec.is_none() => return Ok(1),
             (None, None) => {
-                sound.context("a video needs a length: --seconds, --frames or --audio")?
+                let sound = self.audio.as_deref().and_then(movie::sound_seconds);
+                sound.context(
+                    "a video needs a length: --seconds, --frames, or an --audio that has one",
+                )?
             }
         };
         let frames = (seconds * fps).round().max(1.0);
