@@ -179,7 +179,7 @@ mod tests {
     #[test]
     fn measures_the_colour_and_ignores_alpha() {
         let look = Look::default();
-        let white = compose(
+        let white = compose_look(
             &look,
             &[flat(&look, [0; 4], 0.0), flat(&look, [255, 255, 255, 0], 0.5)],
             false,

@@ -13,6 +13,9 @@ use crate::{Inputs, Target};
 const REST: Duration = Duration::from_secs(1);
 /// A knob that never rests is stored this often.
 const MAX_UNSTORED: Duration = Duration::from_secs(30);
+/// So many moves in a row are stored without waiting for a rest, and then one in each such span.
+const BURST: u32 = 8;
+const BURST_REFILL: Duration = Duration::from_secs(2);
 /// A stored move stays in the snapshot for this long, until every surface has the new piece.
 pub(crate) const HANDOVER: Duration = Duration::from_secs(1);
 
@@ -67,6 +70,7 @@ pub struct Knobs {
     declared: Vec<Knob>,
     moves: BTreeMap<String, Move>,
     pub(crate) learning: Option<Target>,
+    burst_refilled_at: Option<Instant>,
 }
 
 impl Knobs {
@@ -114,6 +118,15 @@ impl Knobs {
         if let Some(Knob { min, max, .. }) = self.find(name) {
             self.turn(name, min + (max - min) * fraction, Duration::ZERO, true, now);
         }
+    }
+
+    /// Whether a move may be stored at once, which a stream of moves may not.
+    pub fn may_store_at_once(&mut self, now: Instant) -> bool {
+        let refilled_at = self.burst_refilled_at.map_or(now, |at| at.max(now)) + BURST_REFILL;
+        let may = refilled_at - now <= BURST_REFILL * BURST;
+        // A stream keeps the allowance used up for as long as it lasts.
+        self.burst_refilled_at = Some(refilled_at.min(now + BURST_REFILL * BURST));
+        may
     }
 
     /// The moves that should be stored now, or `all` that have not been.

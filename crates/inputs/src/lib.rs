@@ -50,6 +50,7 @@ impl Fault {
 #[derive(Default)]
 struct State {
     setup: Setup,
+    is_restored: bool,
     audio: audio::Listening,
     knobs: Knobs,
     tempo: tempo::Tempo,
@@ -120,6 +121,14 @@ impl Inputs {
     /// Takes up an earlier setup's MIDI and bindings. Sound and OSC have calls of their own.
     pub fn restore(&self, setup: Setup) {
         self.state().setup = setup;
+    }
+
+    pub fn note_restored(&self) {
+        self.state().is_restored = true;
+    }
+
+    pub fn is_restored(&self) -> bool {
+        self.state().is_restored
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -83,14 +83,13 @@ impl State {
 }
 
 impl Inputs {
-    /// Binds the next control that moves to `target`. `false` forgets its control instead.
+    /// Binds the next control that moves to `target`. `false` stops that, or else unbinds it.
     pub fn learn(&self, target: Target, learn: bool) {
         self.change(|state| {
             if learn {
                 state.knobs.learning = Some(target);
-            } else {
+            } else if state.knobs.learning.take_if(|learning| *learning == target).is_none() {
                 state.setup.bindings.retain(|it| it.target != target);
-                state.knobs.learning.take_if(|learning| *learning == target);
             }
         });
     }

@@ -68,6 +68,37 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(json: &str) -> Result<T, File
     }
 }
 
+/// Reads a small file that is kept beside the piece. One that is damaged is set aside, and the
+/// error is a sentence about that.
+pub fn read_side_file<T: DeserializeOwned>(
+    path: &Path,
+    now: SystemTime,
+) -> Result<Option<T>, String> {
+    match read_text(path).and_then(|json| parse_versioned(&json)) {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.is_missing() => Ok(None),
+        Err(error) => {
+            let aside = aside_path(path, now);
+            let fate = match fs::rename(path, &aside) {
+                Ok(()) => format!("it was set aside as {}", aside.display()),
+                Err(error) => format!("it cannot be set aside: {error}"),
+            };
+            Err(format!("{} {error}; {fate}", path.display()))
+        }
+    }
+}
+
+/// Writes a struct, with the format's version, in one step.
+pub fn write_side_file(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        version: u32,
+        #[serde(flatten)]
+        value: T,
+    }
+    write_json(path, &Versioned { version: VERSION, value })
+}
+
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let mut json = serde_json::to_vec_pretty(value)?;
     json.push(b'\n');

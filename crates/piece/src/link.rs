@@ -15,6 +15,9 @@ use crate::text::{self, MAX_TEXT_BYTES, Section, TextError};
 const EDITOR: &str = "https://hydra.ojack.xyz/";
 /// Percent-encoding triples a byte, and base64 adds a third.
 const MAX_LINK_BYTES: usize = 4 * MAX_TEXT_BYTES;
+/// What the deck adds to Hydra, for a piece that uses it to play in the editor.
+const STAND_INS: &str = include_str!("stand-ins.txt").trim_ascii_end();
+const CONTROLS: [&str; 3] = ["knob", "midiIn", "oscIn"];
 const SCOPE_OPEN: &str = "await (async () => {\n";
 const SCOPE_CLOSE: &str = "\n})();";
 
@@ -84,6 +87,7 @@ pub fn decode(link: &str) -> Result<Vec<Section>, LinkError> {
     let source = percent_decode(&escaped).decode_utf8().map_err(|_| LinkError::Garbled)?;
     let mut sections = text::parse(&source)?;
     if text::has_markers(&source) {
+        sections.retain(|section| section.code != STAND_INS);
         sections.iter_mut().for_each(unwrap_scope);
     }
     Ok(sections)
@@ -95,13 +99,21 @@ pub fn script(piece: &Piece) -> String {
     let outlines: Vec<_> = steps.iter().map(|step| Outline::of(&step.code)).collect();
     let order = running_order(&outlines);
     let mut sections: Vec<(String, String)> = Vec::new();
+    if outlines.iter().any(|outline| CONTROLS.iter().any(|name| outline.mentions.contains(name))) {
+        let name = text::free_name("deck-controls", |name| piece.block(name).is_some());
+        sections.push((name, STAND_INS.into()));
+    }
     for (position, &index) in order.iter().enumerate() {
         let step = &steps[index];
         let taken = |name: &str| {
             piece.block(name).is_some() || sections.iter().any(|(other, _)| other == name)
         };
         let name = match step.name.strip_prefix('@') {
-            Some(setting) => text::free_name(&format!("set-{setting}"), taken),
+            Some(setting) => {
+                // A knob's name may hold what a block's may not.
+                let plain = setting.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+                text::free_name(&format!("set-{plain}"), taken)
+            }
             None if order[position + 1..].contains(&index) => {
                 text::free_name(&format!("{}-early", step.name), taken)
             }

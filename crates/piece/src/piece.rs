@@ -158,6 +158,13 @@ impl Piece {
         next
     }
 
+    /// With an earlier version of a setting, or with none.
+    pub fn with_setting_as_it_was(&self, name: &str, setting: Option<Setting>) -> Self {
+        let mut next = self.without_step(name);
+        next.settings.extend(setting);
+        next
+    }
+
     /// New blocks on the same instrument: the clock, size and sources stay, and the view resets.
     pub fn with_sketch(&self, sections: &[Section], hand: Hand) -> Result<Self, EditError> {
         let mut incoming = Self::from_sections(sections, hand.author);
@@ -169,10 +176,12 @@ impl Piece {
         self.replaced(incoming, hand, |value| !matches!(value, SettingValue::View(_)))
     }
 
-    /// Another piece with its own authors and clock. The size and sources stay unless it sets them.
+    /// Another piece with its own authors and clock. The size, the sources and the tuning of
+    /// the sound stay unless it sets them.
     pub fn with_loaded(&self, loaded: Self, hand: Hand) -> Result<Self, EditError> {
         self.replaced(loaded, hand, |value| {
-            matches!(value, SettingValue::Size { .. } | SettingValue::Source { .. })
+            use SettingValue::{Audio, Moving, Size, Source};
+            matches!(value, Size { .. } | Source { .. } | Moving { .. } | Audio(_))
         })
     }
 
@@ -183,10 +192,15 @@ impl Piece {
         Ok(earlier)
     }
 
-    /// Blank. The size and tempo belong to the room, so they stay.
+    /// Blank. The size, the tempo and the tuning of the sound belong to the room, so they stay.
     pub fn hushed(&self) -> Self {
         let mut settings = self.settings.clone();
-        settings.retain(|it| matches!(it.value, SettingValue::Size { .. } | SettingValue::Bpm(_)));
+        settings.retain(|it| {
+            matches!(
+                it.value,
+                SettingValue::Size { .. } | SettingValue::Bpm(_) | SettingValue::Audio(_)
+            )
+        });
         Self { blocks: Vec::new(), settings, last_serial: self.last_serial }
     }
 

@@ -135,7 +135,7 @@ impl Live<'_> {
             self.recent.push(frame.clone());
             for shoot in std::mem::take(&mut self.shoots) {
                 if shoot.look.output.is_none() && shoot.due <= frame.at {
-                    self.feed(shoot, &[frame.clone()])?
+                    self.feed(shoot, std::slice::from_ref(&frame))?
                 } else {
                     self.shoots.push(shoot)
                 }

@@ -112,7 +112,7 @@ proptest! {
     fn items_cover_every_token_once(source in fragments()) {
         let tokens = tokens::tokenize(&source);
         let covered: Vec<_> = outline::items(&tokens).iter().flat_map(|item| item.tokens.to_vec()).collect();
-        prop_assert_eq!(covered, tokens);
+        prop_assert_eq!(&covered, &tokens);
     }
 
     #[test]

@@ -35,8 +35,8 @@ pub fn tokenize(source: &str) -> Vec<Token<'_>> {
         } else if rest.starts_with("//") || first == '#' {
             // Only harmless directives are left after preprocessing.
             (rest.find(['\n', '\r']).unwrap_or(rest.len()), false)
-        } else if rest.starts_with("/*") {
-            (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), false)
+        } else if let Some(comment) = rest.strip_prefix("/*") {
+            (comment.find("*/").map_or(rest.len(), |end| end + 4), false)
         } else if first.is_ascii_digit() || (first == '.' && second_is_digit) {
             (number_length(rest), true)
         } else if first.is_ascii_alphabetic() || first == '_' {

@@ -86,8 +86,10 @@ async fn listen(
                 if let Some(png) = answer.as_mut().ok().and_then(Answer::png) {
                     *png = picture;
                 }
-                // The caller may have stopped waiting.
-                drop(lock(waiting).replies.remove(&id).map(|reply| reply.send(answer)));
+                if let Some(reply) = lock(waiting).replies.remove(&id) {
+                    // The caller may have stopped waiting.
+                    let _ = reply.send(answer);
+                }
             }
             Message::Event(event) => on_news(News::Event(event)),
             Message::Frame { size, time } => {

@@ -1,6 +1,6 @@
-//! Settings and the panic button: `hydra_render`, `hydra_transport`, `hydra_source`, `hydra_hush`.
+//! Settings and the panic button: `hydra_render`, `hydra_transport` and `hydra_hush`.
 
-use engine::{MAX_SIDE, Size, Transition};
+use engine::{MAX_SIDE, Transition};
 use piece::{Piece, SettingValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,8 +15,6 @@ use crate::write::Edit;
 
 const MAX_SPEED: f64 = 1000.0;
 const MAX_BPM: f64 = 10_000.0;
-/// Room for a small picture as a `data:` address.
-const MAX_TARGET_CHARS: usize = 32_000;
 
 pub fn declare(tools: &mut Tools) {
     tools.add("hydra_render", Effect::Tweak, "Shows one output, or all four as a grid.", render);
@@ -25,13 +23,6 @@ pub fn declare(tools: &mut Tools) {
         Effect::Tweak,
         "Sets any of the speed, the tempo and the canvas size. With no arguments, reads them.",
         transport,
-    );
-    tools.add(
-        "hydra_source",
-        Effect::Tweak,
-        "Loads an image into a slot, to be read as src(s0), or clears the slot. The kinds video, \
-         cam and screen are not available yet.",
-        source,
     );
     tools.add(
         "hydra_hush",
@@ -82,40 +73,6 @@ struct TransportArguments {
     look: bool,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Slot {
-    S0,
-    S1,
-    S2,
-    S3,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum SourceKind {
-    Image,
-    Video,
-    Cam,
-    Screen,
-    Clear,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct SourceArguments {
-    /// Where to put it.
-    slot: Slot,
-    /// What to put there.
-    kind: SourceKind,
-    /// An image's URL, its absolute path, or its name in the deck's media folder.
-    #[serde(default)]
-    #[schemars(length(max = MAX_TARGET_CHARS))]
-    target: String,
-    /// Also return the picture.
-    #[serde(default)]
-    look: bool,
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct HushArguments {
     /// Also return the picture.
@@ -134,30 +91,27 @@ struct Set {
     engine_error: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct Loaded {
-    /// The id in hydra_history.
-    change: Option<u64>,
-    slot: String,
-    /// `live` or `empty`, as the engine reports it.
-    status: Option<&'static str>,
-    size: Option<Size>,
-    /// Why the engine's report is missing.
-    engine_error: Option<String>,
-}
-
 type Answer<T> = Result<Pictured<Shown<T>>, Refusal>;
 
-async fn set(hydra: &Hydra, asker: Asker, values: Vec<SettingValue>) -> Result<Set, Refusal> {
-    let mut change = None;
-    if !values.is_empty() {
-        let write = hydra.write(asker.writer(false, true), |present| {
-            let piece = Piece::clone(&present.piece);
-            let piece = values.into_iter().fold(piece, |piece, value| piece.with_setting(value));
-            Ok(Edit::new(piece, Transition::Cut))
-        });
-        change = Some(write.await?.change);
+/// Returns the id of the change, if there was anything to set.
+pub(super) async fn write_settings(
+    hydra: &Hydra,
+    asker: Asker,
+    values: Vec<SettingValue>,
+) -> Result<Option<u64>, Refusal> {
+    if values.is_empty() {
+        return Ok(None);
     }
+    let write = hydra.write(asker.writer(false, true), |present| {
+        let piece = Piece::clone(&present.piece);
+        let piece = values.into_iter().fold(piece, |piece, value| piece.with_setting(value));
+        Ok(Edit::new(piece, Transition::Cut))
+    });
+    Ok(Some(write.await?.change))
+}
+
+async fn set(hydra: &Hydra, asker: Asker, values: Vec<SettingValue>) -> Result<Set, Refusal> {
+    let change = write_settings(hydra, asker, values).await?;
     Ok(match status(hydra).await {
         Ok(status) => Set { change, instrument: Some(status.stage.into()), engine_error: None },
         Err(error) => Set { change, instrument: None, engine_error: Some(error) },
@@ -182,40 +136,13 @@ async fn transport(hydra: Hydra, asker: Asker, arguments: TransportArguments) ->
             "Pass both.",
         ));
     }
+    if bpm.is_some() {
+        hydra.inputs.release_tempo();
+    }
     let size = width.zip(height).map(|(width, height)| SettingValue::Size { width, height });
     let values = [speed.map(SettingValue::Speed), bpm.map(SettingValue::Bpm), size];
     let set = set(&hydra, asker, values.into_iter().flatten().collect()).await?;
     Ok(hydra.show(set, look).await)
-}
-
-async fn source(hydra: Hydra, asker: Asker, arguments: SourceArguments) -> Answer<Loaded> {
-    let image = match (arguments.kind, arguments.target.trim()) {
-        (SourceKind::Clear, _) => None,
-        (SourceKind::Image, "") => {
-            let hint = "Pass the image's URL or path as `target`.";
-            return Err(Refusal::new("bad_arguments", "`target` is missing.", hint));
-        }
-        (SourceKind::Image, target) => Some(target.to_owned()),
-        (SourceKind::Video | SourceKind::Cam | SourceKind::Screen, _) => {
-            let say = "Video, camera and screen sources are not available yet.";
-            return Err(Refusal::new("not_available", say, "Use an image."));
-        }
-    };
-    let slot = arguments.slot as u8;
-    let loading = set(&hydra, asker, vec![SettingValue::Source { slot, image }]);
-    let Set { change, instrument, engine_error } = loading.await.map_err(|mut refusal| {
-        if refusal.error == "dry_run_failed" {
-            refusal.error = "not_live";
-            refusal.hint =
-                "Check `target`. A relative path starts in the deck's media folder.".into();
-        }
-        refusal
-    })?;
-    let slot = format!("s{slot}");
-    let held = instrument.map(|it| it.sources.into_iter().find(|it| it.slot == slot && it.live));
-    let status = held.as_ref().map(|held| if held.is_some() { "live" } else { "empty" });
-    let size = held.flatten().and_then(|source| source.size);
-    Ok(hydra.show(Loaded { change, slot, status, size, engine_error }, arguments.look).await)
 }
 
 async fn hush(hydra: Hydra, asker: Asker, arguments: HushArguments) -> Answer<Hush> {
