@@ -1,10 +1,11 @@
 // Measures what a real NDI receiver gets from the engine, and from a tab that plays the same piece.
 // docs/video-out.md has the method.
 
+import assert from "node:assert/strict";
 import { availableParallelism, cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { requireSameDriver } from "../tests/support/browser.ts";
+import { requireSameDriver, type Size } from "../tests/support/browser.ts";
 import { Deck, until } from "../tests/support/deck.ts";
 import { accepted, write } from "../tests/support/hydra.ts";
 import { enterPrivateNetwork, ndiRuntime, Receiver } from "../tests/support/ndi.ts";
@@ -51,14 +52,14 @@ async function delivery(receiver: Receiver, seconds: number): Promise<Delivery> 
   return { fps: fresh.length / seconds, latency: median(latencies) };
 }
 
-async function measure(size: object, inTab: boolean, seconds: number): Promise<Delivery> {
+async function measure(size: Size, inTab: boolean, seconds: number): Promise<Delivery> {
   const deck = await Deck.start(undefined, ndiRuntime());
   const profile = inTab ? await newProfile() : undefined;
   let receiver: Receiver | undefined;
   try {
     await accepted(deck.call("hydra_transport", size));
     if (profile) {
-      const page = await openPage(profile, deck, { path: "/out" });
+      const page = await openPage(profile, deck, { path: "/out?role=primary" });
       await page.evaluate(RENDERER);
       await requireSameDriver(page, (await deck.call("hydra_state")).engine.adapter.name);
     }
@@ -71,6 +72,7 @@ async function measure(size: object, inTab: boolean, seconds: number): Promise<D
       const code = `${STAMP} ${sketch}.stamp(() => Date.now() % ${STAMP_PERIOD}).out()`;
       await write(deck, "bench", inTab ? `document.createElement("p"); ${code}` : code);
       each.push(await delivery(receiver, seconds));
+      assert.equal(receiver.frames.at(-1)?.width, size.width);
       console.error(inTab ? "tab   " : "engine", size, each.at(-1));
     }
     const mean = (key: keyof Delivery): number => geometricMean(each.map((it) => it[key]));

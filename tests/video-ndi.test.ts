@@ -109,7 +109,7 @@ test("a running output takes a tab's frames while the piece needs one", { skip }
   const { output, receiver } = await send(t, deck);
   await sees(receiver, red);
 
-  await openPage(await newProfile(t), deck, { path: "/out" });
+  await openPage(await newProfile(t), deck, { path: "/out?role=primary" });
   // The engine stops at the first statement, so only a tab can draw the card.
   await write(deck, "card", `document.createElement("p"); ${TEST_CARD}`);
   const { width, height } = await sees(receiver, QUARTERS);
