@@ -8,7 +8,17 @@ import { buildSync } from "esbuild";
 import type { BrowserContext, Page } from "playwright-core";
 import { launchWithExtension } from "./support/browser.ts";
 import { Deck, ROOT, until } from "./support/deck.ts";
-import { accepted, BLUE, colourOf, GREEN, RED, refused, serve, write } from "./support/hydra.ts";
+import {
+  accepted,
+  BLUE,
+  colourOf,
+  GREEN,
+  RED,
+  refused,
+  serve,
+  solidPng,
+  write,
+} from "./support/hydra.ts";
 import { newProfile, tabs } from "./support/page.ts";
 
 const OWN = "solid(1, 1, 0).out()";
@@ -141,6 +151,11 @@ test("/bridge.js attaches a page that keeps its Hydra to itself", async (t) => {
     [...colours].some((it) => !/^(0000ff|ff0000)$/.test(it)),
     "it passed through a mix",
   );
+
+  writeFileSync(join(deck.home, "media", "blue.png"), solidPng("0000ff"));
+  await write(deck, "a", "s0.initImage('blue.png'); src(s0).add(solid(knob('red', 0))).out()");
+  await accepted(deck.call("hydra_knob", { name: "red", value: 1 }));
+  await until(async () => (await seen(deck)) === "ff00ff");
 
   await refused(
     "dry_run_failed",

@@ -1,6 +1,8 @@
 // Joins someone else's Hydra page to the deck.
 import type Hydra from "hydra-synth";
 import type { Draw } from "hydra-synth";
+import { receiveInputs } from "../runtime/inputs.ts";
+import type { Problem } from "../runtime/problems.ts";
 import { attach as attachSurface, globals, type Surface } from "../runtime/surface.ts";
 import { advanceTimers } from "../runtime/timers.ts";
 import { Feed, shoot, type Scene } from "../tab/camera.ts";
@@ -54,10 +56,10 @@ class Tab {
       role,
     })));
     const canvas = (this.canvas = new Canvas(hydra));
-    attachSurface({ hydra, clone: canvas.clone, copy: canvas.copy } as Surface);
-    this.guest = new Guest(hydra, (problem) =>
-      link.send({ type: "problems", problems: [problem] }),
-    );
+    attachSurface({ hydra, hasBrowser: true, clone: canvas.clone, copy: canvas.copy } as Surface);
+    const report = (problem: Problem): void => link.send({ type: "problems", problems: [problem] });
+    this.guest = new Guest(hydra, report, (kind, target) => link.locate(kind, target));
+    link.on("inputs", receiveInputs);
     this.sections = editor && new Sections(link, editor, remembered());
     this.scene = {
       canvas,

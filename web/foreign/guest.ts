@@ -1,12 +1,14 @@
 // Plays the deck's blocks as a guest in someone else's Hydra, whose own code stays in charge.
-// So of the runtime only the fades are used: the rest would take over the page's timers and globals.
+// So of the runtime only fades and inputs are used: the rest would take over the page's timers and globals.
 import type Hydra from "hydra-synth";
 import type { Output } from "hydra-synth";
 import { Fade, nextBuffer, Schedule } from "../runtime/fades.ts";
+import { installInputs } from "../runtime/inputs.ts";
 import type { Problem } from "../runtime/problems.ts";
-import type { Block } from "../runtime/runs.ts";
+import { enforce, enter, Run, runs, type Block } from "../runtime/runs.ts";
 import { globals } from "../runtime/surface.ts";
 import { messageOf } from "../tab/calls.ts";
+import type { Locate } from "../tab/stage/media.ts";
 import { sleep } from "../tab/natives.ts";
 
 const SETTINGS = ["speed", "bpm", "fps", "update", "afterUpdate"];
@@ -16,6 +18,7 @@ const PATIENCE_MS = 5000;
 
 interface Visit extends Block {
   outputs: Set<Output>;
+  run: Run;
   /** Stops its timers, and gives back what it set. */
   undo: (() => void)[];
 }
@@ -26,7 +29,9 @@ export class Guest {
   private readonly owners = new Map<Output, Visit>();
   /** The page's Hydra may keep its names off `window`. */
   private readonly names: Record<string, unknown>;
-  private current?: Visit;
+  /** Stands for the page's own code, whose claims outweigh every block's. */
+  private readonly host = new Run({ name: "", code: "", serial: Infinity }, false);
+  private visiting?: Visit;
   private schedule?: Schedule;
   /** While set, code runs again only to get these outputs back. */
   private vacant?: Set<Output>;
@@ -34,11 +39,61 @@ export class Guest {
   constructor(
     private readonly hydra: Hydra,
     private readonly report: (problem: Problem) => void,
+    private readonly locate: Locate,
   ) {
     this.names = globals.o0 === hydra.o[0] ? globals : hydra.synth;
+    runs.set("", this.host);
+    enter(this.host);
+    installInputs();
+    // The page keeps the browser's own Web MIDI.
+    Reflect.deleteProperty(navigator, "requestMIDIAccess");
+    this.serveLocalFiles();
     for (const output of hydra.o) {
       const render = output.render.bind(output);
       output.render = (passes) => this.draw(output, () => render(passes));
+    }
+  }
+
+  private get current(): Visit | undefined {
+    return this.visiting;
+  }
+
+  private set current(visit: Visit | undefined) {
+    this.visiting = visit;
+    enter(visit?.run ?? this.host);
+  }
+
+  /** A block's file is on the deck's machine, and not on the page's server. */
+  private addressOf(kind: string, target: string): Promise<string> {
+    return /^(https?|data|blob):/.test(target)
+      ? Promise.resolve(target)
+      : this.locate(kind, target);
+  }
+
+  private serveLocalFiles(): void {
+    type Init = (target: string, options?: object) => void;
+    for (const source of [0, 1, 2, 3]
+      .map((index) => this.names[`s${index}`] as Record<string, Init>)
+      .filter(Boolean)) {
+      for (const [method, kind] of [
+        ["initImage", "image"],
+        ["initVideo", "video"],
+      ] as const) {
+        const init = (source[method] as Init).bind(source);
+        source[method] = (target, options) => {
+          const block = this.current?.name;
+          if (block === undefined) return init(target, options);
+          this.addressOf(kind, target).then(
+            (address) => init(address, options),
+            (thrown) =>
+              this.report({
+                kind: "load",
+                block,
+                message: `in the tab: ${target}: ${messageOf(thrown)}`,
+              }),
+          );
+        };
+      }
     }
   }
 
@@ -90,17 +145,24 @@ export class Guest {
   }
 
   private async evaluate(code: string, scope: object): Promise<void> {
+    const load = globals.loadScript as (address: string) => Promise<void>;
+    const loadScript = (target: string): Promise<void> =>
+      this.addressOf("script", target).then(load);
     const run = new Function(
       "hydra",
       "scope",
       `with (hydra) with (scope) return (async () => {\n${code}\n})()`,
     );
-    await Promise.race([run(this.names === globals ? {} : this.names, scope), sleep(PATIENCE_MS)]);
+    await Promise.race([
+      run(this.names === globals ? {} : this.names, { ...scope, loadScript }),
+      sleep(PATIENCE_MS),
+    ]);
   }
 
   private async visit(block: Block): Promise<void> {
     this.end(block.name);
-    const visit: Visit = { ...block, outputs: new Set(), undo: [] };
+    const visit: Visit = { ...block, outputs: new Set(), run: new Run(block, false), undo: [] };
+    runs.set(block.name, visit.run);
     const before = SETTINGS.map((name) => this.names[name]);
     this.visits.set(block.name, (this.current = visit));
     await this.evaluate(block.code, this.timers(visit)).catch((thrown) =>
@@ -119,8 +181,12 @@ export class Guest {
   }
 
   private end(name: string): void {
-    this.visits.get(name)?.undo.forEach((undo) => undo());
-    this.visits.delete(name);
+    const visit = this.visits.get(name);
+    if (!visit) return;
+    visit.undo.forEach((undo) => undo());
+    visit.run.ended = true;
+    for (const all of [this.visits, runs]) all.delete(name);
+    for (const key of visit.run.claims.keys()) enforce(key);
   }
 
   hush(): void {

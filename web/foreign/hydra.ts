@@ -27,7 +27,8 @@ async function fromGlobals(): Promise<Hydra> {
       found(this);
     };
   });
-  return { o, synth, regl: Reflect.get(o[0] as Output, "regl") } as Hydra;
+  const sandbox = { set: (name: string, value: unknown) => void (globals[name] = value) };
+  return { o, synth, sandbox, regl: Reflect.get(o[0] as Output, "regl") } as Hydra;
 }
 
 export async function waitForHydra(): Promise<Hydra> {

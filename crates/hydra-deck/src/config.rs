@@ -10,8 +10,7 @@ use crate::{files, home::Home};
 
 const KEYS: [&str; 6] =
     ["port", "token", "safe_mode", "allowed_origins", "extension_ids", "out_port"];
-const OVERRIDES: [(&str, &str); 3] =
-    [("HYDRA_DECK_PORT", "port"), ("HYDRA_DECK_TOKEN", "token"), ("HYDRA_OUT_PORT", "out_port")];
+const OVERRIDES: [(&str, &str); 2] = [("HYDRA_DECK_PORT", "port"), ("HYDRA_DECK_TOKEN", "token")];
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -22,7 +21,6 @@ pub struct Config {
     pub safe_mode: bool,
     pub allowed_origins: Vec<String>,
     pub extension_ids: Vec<String>,
-    pub out_port: u16,
     /// About keys that mean nothing to this version.
     pub warnings: Vec<String>,
 }
@@ -35,7 +33,6 @@ impl Default for Config {
             safe_mode: true,
             allowed_origins: Vec::new(),
             extension_ids: Vec::new(),
-            out_port: 8141,
             warnings: Vec::new(),
         }
     }
@@ -78,7 +75,8 @@ impl Config {
     fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
         match key {
             "port" => self.port = port(value)?,
-            "out_port" => self.out_port = port(value)?,
+            // Video out needs no port, but settings written for hydra-mcp may name one.
+            "out_port" => {}
             "token" => self.token = token(value)?,
             "safe_mode" => self.safe_mode = scalar(value, "true or false")?,
             "allowed_origins" => {
@@ -153,7 +151,7 @@ mod tests {
         let text = "{\r\n\"Port\": \" 9000\", \"safe_mode\": \"False\", \"token\": null,\r\n\
                     \"extension_ids\": [\"abc\"], \"theme\": 1}";
         let config = Config::parse(text).unwrap();
-        assert_eq!((config.port, config.safe_mode, config.out_port), (9000, false, 8141));
+        assert_eq!((config.port, config.safe_mode), (9000, false));
         assert_eq!(config.extension_ids, ["abc"]);
         assert!(config.token.is_none());
         assert_eq!(config.warnings, [r#"config.json has the unknown setting "theme""#]);
