@@ -12,8 +12,8 @@ use tools::Refusal;
 use crate::live::MAX_WAITING_WRITES;
 use crate::problems::SentText;
 
-const NO_TAB: &str = "Ask the person to run `hydra-deck open`, since a tab can play it; or draw it with \
-                      Hydra's own functions.";
+const NO_TAB: &str = "Only a primary tab can play it, and /out is a mirror. Ask the person to run \
+                      `hydra-deck open`, or draw it with Hydra's own functions.";
 const TAKE: &str = "pass take=true only if they asked you to change their work.";
 
 /// Code that the dry run, or the live engine, would not play.
@@ -33,7 +33,8 @@ pub fn code(report: Report, piece: &Piece, sent: &SentText) -> Refusal {
         (None, _) => String::new(),
     };
     let say = format!("{place}{}. Nothing changed.", first.message.trim_end_matches('.'));
-    Refusal::new(error, say, first.hint.as_deref().unwrap_or(hint))
+    let is_about_tab = |own: &&str| needs_browser.is_none() || own.contains("tab");
+    Refusal::new(error, say, first.hint.as_deref().filter(is_about_tab).unwrap_or(hint))
         .with("errors", &errors)
         .with("warnings", some(sent.locate(report.warnings, piece)))
         .with("console", some(report.console))

@@ -92,8 +92,7 @@ function signatureAt(state: EditorState): Tooltip | null {
     h(at === index ? "b" : "span", "", parameter(input)),
   ]);
   return {
-    pos: list.from,
-    above: true,
+    pos: state.doc.lineAt(head).to,
     create: () => ({ dom: h("div", "signature", `${name}(`, ...parts, ")") }),
   };
 }
