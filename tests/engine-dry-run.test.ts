@@ -112,8 +112,11 @@ each("what needs a browser is named", assertRefused, [
   ["s0.initCanvas()", { kind: "needs_browser", says: /initCanvas/ }],
   ["await fetch('x')", { kind: "needs_browser", says: /fetch/ }],
   ["new window.Image()", { kind: "needs_browser", says: /Image/ }],
-  ["await navigator.requestMIDIAccess()", { kind: "needs_browser", says: /requestMIDIAccess/ }],
-  ["await import('x')", { kind: "needs_browser", says: /import/ }],
+  ["await navigator.mediaDevices.getUserMedia()", { kind: "needs_browser", says: /mediaDevices/ }],
+  [
+    "await import('data:text/javascript,export * from \"three\"')",
+    { kind: "needs_browser", says: /import/ },
+  ],
   ["update = () => document.querySelector('p')", { kind: "needs_browser" }],
 ]);
 

@@ -45,6 +45,26 @@ test("a script that was edited is loaded anew when its block is written", async 
   }
 });
 
+test("import() loads an extension as loadScript does, through edits", async (t) => {
+  const files = {
+    "/all.js": `${defines("1, 0, 0")}; export const level = await Promise.resolve(0.4)`,
+    "/loop.js": `setFunction({ name: "loop", type: "color", inputs: [],
+      glsl: "for (int i = 0; i < 5; ++i) _c0.b += 0.2; return _c0;" })`,
+  };
+  const url = await serve(t, (request, response) => {
+    response.writeHead(request.url! in files ? 200 : 404).end(files[request.url!]);
+  });
+  const deck = await Deck.start(t);
+  for (const edit of ["", "// again"]) {
+    const code = `const { level } = await import("${url}/all.js"); await import ('${url}/loop.js')
+      if ("import(" !== "imp" + "ort(" || "brand" in window) throw "leaked"
+      paint().add(solid(0, level)).loop().out() ${edit}`;
+    await write(deck, "a", code);
+    assert.equal(await colour(deck), "ff66ff");
+  }
+  await assertRefused(deck, `await import("${url}/none.js")`, { at: "1:7", says: /404/ });
+});
+
 test("a load that fails names the cause", async (t) => {
   const url = await serve(t, (request, response) => {
     const bodies = {

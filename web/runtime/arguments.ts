@@ -82,7 +82,9 @@ function checkNumber(step: Step, input: Input, index: number, survey: Survey): v
     step.userArgs[index] = guard(step, input, value as (props: unknown) => unknown);
   } else if (Array.isArray(value)) {
     survey.hasSequence = true;
-    const bad = value.findIndex((item) => !Number.isFinite(Number(item)));
+    const bad = value.findIndex(
+      (item) => typeof item === "function" || !Number.isFinite(Number(item)),
+    );
     if (value.length > 0 && bad < 0) return;
     const message = `the array for ${label} ${bad < 0 ? "is empty" : `holds ${describe(value[bad])}`}`;
     fail({ ...about(step, message, "A sequence holds plain numbers."), tolerable: true });

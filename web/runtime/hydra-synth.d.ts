@@ -60,6 +60,7 @@ declare module "hydra-synth" {
     label: string;
     src: unknown;
     dynamic: boolean;
+    regl: Regl;
     tex: Texture;
     init(...args: unknown[]): void;
     clear(): void;

@@ -1,6 +1,7 @@
 // `loadScript`, and the sources `s0` to `s3`.
 import type { Source, Texture } from "hydra-synth";
 import { explain, needsBrowser } from "./exceptions.ts";
+import { redirectImports } from "./imports.ts";
 import { closeMoving, movingMethods } from "./moving.ts";
 import { describe, fail, here, Refusal } from "./problems.ts";
 import { claim, current, enter, owner, setDefault, type Run } from "./runs.ts";
@@ -68,12 +69,12 @@ export const scriptVersions = new Map<string, number>();
 /** A script has failed over a name that another one declared, which only a clean Hydra forgets. */
 export let hasNameClash = false;
 
-function runScript(run: Run, target: string, code: string): void {
+export function runLoaded(run: Run, target: string, code: string): void {
   const before = new Map(run.claims);
   const version = scriptVersions.get(target) ?? 0;
   if (run.loads.has(target)) scriptVersions.set(target, version + 1);
   try {
-    surface.evaluate(code, target);
+    surface.evaluate(redirectImports(code), target);
     const claims = [...run.claims].filter(([key, apply]) => before.get(key) !== apply);
     scriptClaims.set(code, new Map(claims));
   } catch (thrown) {
@@ -88,30 +89,29 @@ function runScript(run: Run, target: string, code: string): void {
   }
 }
 
-async function loadScript(given?: unknown): Promise<void> {
-  const [run, site, target] = [current, here(), asTarget("loadScript", given)];
+/** Fetches a script and hands it to `use`. Whatever fails is placed at the call named `word`. */
+export async function withScript(
+  word: string,
+  target: string,
+  use: (run: Run, target: string, code: string) => unknown,
+): Promise<unknown> {
+  const [run, site] = [current, here()];
   const code = await during(run, surface.loadScript(target, asksServers(run))).catch(
     (reason: string) => {
-      throw new Refusal({
-        kind: "load",
-        message: `loadScript failed: ${reason}`,
-        site,
-        word: "loadScript",
-      });
+      throw new Refusal({ kind: "load", message: `${word} failed: ${reason}`, site, word });
     },
   );
-  if (run.ended) return;
+  if (run.ended) return undefined;
   try {
-    runScript(run, target, code);
+    return await use(run, target, code);
   } catch (thrown) {
     const finding = explain(thrown);
-    throw new Refusal({
-      ...finding,
-      message: `in ${target}: ${finding.message}`,
-      site,
-      word: "loadScript",
-    });
+    throw new Refusal({ ...finding, message: `in ${target}: ${finding.message}`, site, word });
   }
+}
+
+async function loadScript(given?: unknown): Promise<void> {
+  await withScript("loadScript", asTarget("loadScript", given), runLoaded);
 }
 
 function empty(source: Source): void {

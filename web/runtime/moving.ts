@@ -3,7 +3,7 @@ import type { Source, Texture } from "hydra-synth";
 import { asTarget, asksServers, during, sourceStates } from "./loads.ts";
 import { describe, fail, here, Refusal, warn } from "./problems.ts";
 import { claim, current, enter, type Run } from "./runs.ts";
-import { hydra, surface, type Moving, type MovingKind } from "./surface.ts";
+import { surface, type Moving, type MovingKind } from "./surface.ts";
 
 const METHODS = { video: "initVideo", cam: "initCam", screen: "initScreen" };
 const MAX_SPEED = 16;
@@ -86,7 +86,9 @@ function show(source: Source, slot: Slot): void {
   if (moving) {
     const { src } = moving;
     if (wish.kind === "video") Object.assign(src, { loop: wish.loop, playbackRate: wish.speed });
-    slot.texture ??= hydra.regl.texture({ data: src, ...wish.sampling });
+    // Each frame fills it. Made from a video, it can get a format that later frames do not fit.
+    const shape = [src.videoWidth || 1, src.videoHeight || 1];
+    slot.texture ??= source.regl.texture({ shape, ...wish.sampling });
     Object.assign(source, { src, tex: slot.texture, dynamic: true });
     slot.outgoing?.close();
     slot.outgoing = undefined;
@@ -119,7 +121,9 @@ function open(source: Source, slot: Slot): void {
 function fulfil(source: Source, wish: Wish): void {
   const held = slots.get(source);
   const isSame = held?.wish.kind === wish.kind && held.wish.target === wish.target;
-  if (held && isSame && held.failure === undefined) {
+  // A change that seeks opens the video anew, so that it has that frame when it shows.
+  const isCued = wish.seek !== undefined && held?.wish.run !== wish.run;
+  if (held && isSame && !isCued && held.failure === undefined) {
     // A block that asks again, say on each beat, starts the video again.
     const seek = wish.seek ?? (held.wish.run === wish.run ? 0 : undefined);
     if (held.moving && wish.kind === "video" && held.wish !== wish && seek !== undefined)

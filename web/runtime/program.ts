@@ -2,6 +2,7 @@
 import { explain, failLater } from "./exceptions.ts";
 import { Schedule } from "./fades.ts";
 import { isOutdated, probeDefinitions } from "./functions.ts";
+import { redirectImports } from "./imports.ts";
 import { watchForEarlyReads } from "./knobs.ts";
 import { hasNameClash, setAskServers } from "./loads.ts";
 import { fadeWith, setChanging, watchForUnsentChains } from "./outputs.ts";
@@ -71,7 +72,7 @@ function* evaluate(run: Run): Generator<Pause> {
   enter(run);
   try {
     const body = surface.evaluate(
-      `(async()=>{\n${run.block.code}\n})`,
+      `(async()=>{\n${redirectImports(run.block.code)}\n})`,
       run.file,
     ) as () => Promise<void>;
     watchForEarlyReads(run.written);

@@ -2,6 +2,7 @@
 import type { Output } from "hydra-synth";
 import { describeAudio } from "./audio.ts";
 import { installFunctions } from "./functions.ts";
+import { installImports } from "./imports.ts";
 import { installInputs } from "./inputs.ts";
 import { describeKnobs } from "./knobs.ts";
 import { installLoads, sourceStates } from "./loads.ts";
@@ -34,6 +35,7 @@ export function install(surface: Surface): void {
   installView();
   installSettings();
   installLoads();
+  installImports();
   installInputs();
   hydra.hush = hush;
   publish("hush", hush);

@@ -23,7 +23,7 @@ export interface Playable {
 }
 
 export interface Moving {
-  /** Already playing, and muted. `regl.texture({ data })` and `subimage` must accept it. */
+  /** Already playing, and muted. A texture's `subimage` must accept it. */
   src: Playable;
   /** Why it has no picture just now, as when a camera is unplugged. */
   fault?(): string | undefined;

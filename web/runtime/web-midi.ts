@@ -1,6 +1,6 @@
 // The input half of Web MIDI, as hydra-midi and hand-written listeners use it, fed by the deck.
 import { Listeners } from "./listeners.ts";
-import { current, type Run } from "./runs.ts";
+import { current } from "./runs.ts";
 import { globals } from "./surface.ts";
 import { now } from "./timers.ts";
 
@@ -107,7 +107,9 @@ class Access extends Target {
   /** A port that comes back keeps its listeners. */
   private readonly seen = new Map<string, Input>();
 
-  constructor(readonly run: Run) {
+  readonly #run = current;
+
+  constructor() {
     super("statechange");
     this.follow();
   }
@@ -122,7 +124,7 @@ class Access extends Target {
 
   get isInUse(): boolean {
     const targets = [this, ...this.seen.values()];
-    return !this.run.ended || targets.some((target) => !target.listeners.isEmpty);
+    return !this.#run.ended || targets.some((target) => !target.listeners.isEmpty);
   }
 
   announce(port: Input): void {
@@ -155,7 +157,7 @@ class Access extends Target {
 let accesses: Access[] = [];
 
 export function requestAccess(): Promise<object> {
-  const access = new Access(current);
+  const access = new Access();
   accesses = [...accesses.filter((other) => other.isInUse), access].slice(-MAX_ACCESSES);
   return Promise.resolve(access);
 }

@@ -19,7 +19,8 @@ const MAX_PACKET_BYTES: usize = 65_536;
 const MAX_BUNDLES: usize = 64;
 const MAX_ARRAYS: usize = 512;
 const MAX_VALUES: usize = 64;
-const MAX_TEXT_CHARS: usize = 256;
+/// Of an address, and of one message's strings together.
+const MAX_TEXT_CHARS: usize = 512;
 const LISTED_ADDRESSES: usize = 16;
 
 #[derive(Default)]
@@ -71,7 +72,10 @@ fn append(argument: OscType, values: &mut Vec<Value>) {
         OscType::Double(number) => number.into(),
         OscType::Bool(flag) => flag.into(),
         OscType::Char(character) => character.to_string().into(),
-        OscType::String(text) => text.chars().take(MAX_TEXT_CHARS).collect::<String>().into(),
+        OscType::String(text) => {
+            let used = values.iter().filter_map(Value::as_str).flat_map(str::chars).count();
+            text.chars().take(MAX_TEXT_CHARS.saturating_sub(used)).collect::<String>().into()
+        }
         _ => Value::Null,
     };
     values.extend((values.len() < MAX_VALUES).then_some(value));

@@ -11,6 +11,7 @@ use super::{Device, Pixels, REST_SECONDS, Shown};
 
 const IDLE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
+const STALL: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(10);
 const PATIENCE_AFTER_REST: Duration = Duration::from_secs(2);
 
@@ -18,10 +19,20 @@ const PATIENCE_AFTER_REST: Duration = Duration::from_secs(2);
 struct State {
     latest: Option<Pixels>,
     frames: u64,
+    filmed_at: Option<Instant>,
     fault: Option<String>,
     wanted_until: Option<Instant>,
     is_running: bool,
     stopper: Option<Stopper>,
+}
+
+impl State {
+    fn stop_decoder(&mut self) {
+        if let Some(stopper) = self.stopper.take() {
+            // Waiting for the process must not hold up the picture.
+            std::thread::spawn(move || stopper.stop());
+        }
+    }
 }
 
 struct Shared {
@@ -46,7 +57,7 @@ impl Shared {
             let pixels = decoder.next().map_err(|complaint| self.device.explain(&complaint))?;
             let mut state = self.lock();
             (state.latest, state.fault) = (Some(pixels), None);
-            state.frames += 1;
+            (state.frames, state.filmed_at) = (state.frames + 1, Some(Instant::now()));
             self.changed.notify_all();
         }
         Ok(())
@@ -54,7 +65,9 @@ impl Shared {
 
     fn run(&self) {
         while self.is_wanted() {
-            if let Err(fault) = self.film() {
+            let filmed = self.film();
+            self.lock().filmed_at = None;
+            if let Err(fault) = filmed {
                 self.lock().fault = Some(fault);
                 self.changed.notify_all();
                 std::thread::sleep(RETRY);
@@ -72,10 +85,7 @@ impl Drop for Open {
     fn drop(&mut self) {
         let mut state = self.0.lock();
         state.wanted_until = None;
-        if let Some(stopper) = state.stopper.take() {
-            // Waiting for the process must not hold up the picture.
-            std::thread::spawn(move || stopper.stop());
-        }
+        state.stop_decoder();
     }
 }
 
@@ -109,6 +119,9 @@ impl Capture {
         let shared = &self.open.0;
         let mut state = shared.lock();
         state.wanted_until = Some(Instant::now() + IDLE);
+        if state.filmed_at.take_if(|at| at.elapsed() > STALL).is_some() {
+            state.stop_decoder();
+        }
         let mut patience = Duration::ZERO;
         if !std::mem::replace(&mut state.is_running, true) {
             let filming = Arc::clone(shared);

@@ -52,7 +52,7 @@ pub struct Clip {
     /// Frames a second. A file whose rate varies is brought to this one.
     rate: f64,
     pub seconds: f64,
-    /// ffmpeg takes an untagged file for standard definition, where browsers go by its size.
+    /// ffmpeg takes an untagged file for standard definition, where players go by its size.
     is_untagged_hd: bool,
 }
 

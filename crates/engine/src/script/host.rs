@@ -12,10 +12,9 @@ use rquickjs::{
     Value,
 };
 
-use super::workshop::{Purpose, Workshop};
+use super::arrivals::LoadResult;
+use super::workshop::Workshop;
 use crate::content::{Content, Pass, Sampling, Shader, State, Texture};
-use crate::loads::{Kind, Loaded, Loader};
-use crate::moving::Video;
 use crate::{DEFAULT_SIZE, MAX_SIDE, Size};
 
 const MAX_READ_PIXELS: u64 = 4096 * 4096;
@@ -52,13 +51,6 @@ handle!(TextureHandle(RefCell<Texture>));
 handle!(ShaderHandle(Rc<Shader>));
 
 pub type TextureRef<'js> = Class<'js, TextureHandle>;
-pub type LoadResult = (u32, std::result::Result<Arrival, String>);
-
-pub enum Arrival {
-    Script(String),
-    Image(Size, Arc<Vec<u8>>),
-    Video(Video),
-}
 
 /// The part of a session that its scripts' calls change.
 pub struct Host {
@@ -285,37 +277,6 @@ impl Host {
                 .map_err(|error| Exception::throw_message(&ctx, &error.to_string()))?;
         }
         TypedArray::new_copy(ctx, pixels.as_flattened())
-    }
-
-    fn load(&self, id: u32, kind: &str, target: String, fresh: bool, seek: f64) {
-        let kind = match kind {
-            "script" => Kind::Script,
-            "video" => Kind::Video,
-            image => Kind::Image { flipped: image == "flipped-image" },
-        };
-        let (loader, results) = (Arc::clone(&self.workshop.loader), self.loads.clone());
-        let cues = !self.dry && self.workshop.purpose == Purpose::Live;
-        let fetch = move |loader: &Loader| {
-            Ok(match loader.load(kind, &target, fresh)? {
-                Loaded::Script(code) => Arrival::Script(code),
-                Loaded::Image(size, rgba) => Arrival::Image(size, rgba),
-                Loaded::Video(clip) => {
-                    let mut video = Video::new(clip, seek);
-                    // So that the change which starts a video shows it.
-                    if cues {
-                        video.cue()?;
-                    }
-                    Arrival::Video(video)
-                }
-            })
-        };
-        self.loads_waiting.set(self.loads_waiting.get() + 1);
-        std::thread::spawn(move || {
-            let fetched = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| fetch(&loader)));
-            // The session may be gone by now.
-            let _ =
-                results.send((id, fetched.unwrap_or_else(|_| Err("its decoder crashed".into()))));
-        });
     }
 
     pub fn install<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<()> {

@@ -1,9 +1,11 @@
 //! One Hydra in one QuickJS context. `web/engine/main.ts` is the other side of these calls.
 
+mod arrivals;
 mod budget;
 mod dry_run;
 mod host;
 mod moving;
+mod pictures;
 mod workshop;
 
 use std::cell::{Cell, RefCell};
@@ -16,17 +18,16 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use self::arrivals::LoadResult;
 use self::budget::{Heap, Metered};
-use self::host::{Arrival, Host, LoadResult, TextureRef, edit};
+use self::host::Host;
 pub use self::workshop::{Inputs, Purpose, Workshop};
-use crate::content::{Content, State};
 use crate::{Block, EngineError, Function, Problem, ProblemKind, Report, Size, Stage};
 
 const RUNTIME: &str = include_str!(concat!(env!("OUT_DIR"), "/runtime.js"));
 const SCRIPT_STACK_BYTES: usize = 4 << 20;
 /// The stack that a thread needs in order to run sessions: the scripts' share, and the compilers'.
 pub const THREAD_STACK_BYTES: usize = 256 << 20;
-const OUTPUTS: u8 = 4;
 
 /// Why a session cannot be used any more.
 #[derive(Debug)]
@@ -260,51 +261,6 @@ impl Session {
         }
     }
 
-    fn deliver(&self, (id, result): LoadResult) -> Result<(), Fault> {
-        self.host.loads_waiting.set(self.host.loads_waiting.get() - 1);
-        self.run(|ctx, api| match result {
-            Err(reason) => call(api, "finishLoad", (id, false, reason)),
-            Ok(Arrival::Video(video)) => {
-                call(api, "finishLoad", (id, true, moving::opened_video(ctx, video)?))
-            }
-            Ok(Arrival::Script(code)) => call(api, "finishLoad", (id, true, code)),
-            Ok(Arrival::Image(size, rgba)) => {
-                let image = Object::new(ctx.clone())?;
-                image.set(
-                    "handle",
-                    host::new_texture(ctx.clone(), Content::new(size, State::Pixels(rgba)))?,
-                )?;
-                image.set("width", size.width)?;
-                image.set("height", size.height)?;
-                call(api, "finishLoad", (id, true, image))
-            }
-        })
-    }
-
-    fn deliver_inputs(&self) -> Result<(), Fault> {
-        let latest = self.host.workshop.inputs.latest();
-        if self.inputs.replace(Arc::clone(&latest)) == latest {
-            return Ok(());
-        }
-        self.ask("inputs", (latest.to_string(),))
-    }
-
-    fn deliver_loads(&self) -> Result<(), Fault> {
-        self.loads
-            .try_iter()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|load| self.deliver(load))
-    }
-
-    /// Waits for the loads that have been started so far.
-    pub fn wait_for_loads(&self) -> Result<(), Fault> {
-        self.loads
-            .iter()
-            .take(self.host.loads_waiting.get())
-            .try_for_each(|load| self.deliver(load))
-    }
-
     /// Fires the timers that are due, or `all` of them.
     fn fire_timers(&self, all: bool) -> Result<(), Fault> {
         self.run(|ctx, api| {
@@ -376,42 +332,6 @@ impl Session {
 
     pub fn fix_size(&self, size: Size) -> Result<(), Fault> {
         self.ask("fixSize", (size.width, size.height))
-    }
-
-    /// An output's buffers, newest first.
-    fn buffers(&self, output: u8) -> Result<Vec<Rc<Content>>, Fault> {
-        self.run(|_, api| {
-            let textures: Vec<TextureRef> = call(api, "buffers", (output,))?;
-            Ok(textures.iter().map(|texture| edit(texture, |texture| texture.picture())).collect())
-        })
-    }
-
-    /// The latest frame of an output, or of the screen.
-    pub fn picture(&self, output: Option<u8>) -> Result<Rc<Content>, Fault> {
-        match (output, self.host.shown.borrow().clone()) {
-            (None, Some(shown)) => Ok(shown),
-            _ => Ok(self.buffers(output.unwrap_or(0))?.swap_remove(0)),
-        }
-    }
-
-    /// Takes over the pixels of the outputs that this session draws into, so that feedback goes on.
-    pub fn inherit(&self, from: &Self) -> Result<(), Fault> {
-        // What is left of a session that ran out of memory can still be read.
-        from.heap.exhausted.set(false);
-        for output in 0..OUTPUTS {
-            if self.ask("isDrawn", (output,))?
-                && let Ok(contents) = from.buffers(output)
-            {
-                self.run(|_, api| {
-                    let textures: Vec<TextureRef> = call(api, "buffers", (output,))?;
-                    textures.iter().zip(contents).for_each(|(texture, content)| {
-                        edit(texture, |texture| texture.content = content)
-                    });
-                    Ok(())
-                })?;
-            }
-        }
-        Ok(())
     }
 
     /// Small script objects hold large textures and shaders, which QuickJS's own threshold cannot see.

@@ -18,6 +18,7 @@ use tokio::sync::oneshot;
 pub use crate::hardware::audio_devices;
 use crate::{Fault, Inputs, hardware};
 
+const PATIENCE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(100);
 
@@ -127,6 +128,11 @@ impl Inputs {
         }
         let ((opened, outcome), following) = (oneshot::channel(), ear.clone());
         std::thread::spawn(move || follow_source(&following, opened));
-        outcome.await.unwrap_or(Ok(())).map(|()| ear)
+        let say =
+            format!("The sound has not opened within {PATIENCE:?}, and takes over if it does.");
+        let late = Fault::new("timeout", say, "See whether the system is asking for permission.");
+        let outcome = tokio::time::timeout(PATIENCE, outcome).await.map_err(|_| late)?;
+        // A tab has nothing to open here.
+        outcome.unwrap_or(Ok(())).map(|()| ear)
     }
 }

@@ -22,7 +22,7 @@ fn failed(error: cpal::Error) -> Fault {
         return Fault::new("denied", "The system does not let the deck use the microphone.", hint);
     }
     let hint = "Check that it is plugged in, and that no other program holds it.";
-    Fault::new("no_device", format!("The sound device cannot be opened: {error}."), hint)
+    Fault::new("no_device", format!("The sound device cannot be opened. {error}"), hint)
 }
 
 fn name_of(device: &Device) -> String {

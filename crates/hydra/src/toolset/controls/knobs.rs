@@ -78,7 +78,7 @@ fn with_resting(piece: &Piece, resting: Vec<Resting>, declared: &[KnobState]) ->
 }
 
 /// Stores the moves that have come to rest, or `all`, as one change.
-pub(crate) async fn store_moves(hydra: &Hydra, all: bool) -> Result<Option<u64>, Refusal> {
+async fn store_moves(hydra: &Hydra, all: bool) -> Result<Option<u64>, Refusal> {
     let _storing = STORING.lock().await;
     let resting = hydra.inputs.with_knobs(|knobs| knobs.take_resting(all, Instant::now()));
     if resting.is_empty() {
@@ -93,6 +93,15 @@ pub(crate) async fn store_moves(hydra: &Hydra, all: bool) -> Result<Option<u64>,
     let written = written.await;
     hydra.inputs.with_knobs(|knobs| knobs.note_stored(&resting, written.is_ok(), Instant::now()));
     written.map(|written| Some(written.change))
+}
+
+impl Hydra {
+    /// Stores the knobs that have just moved, for whatever needs the piece to hold them now.
+    pub async fn store_knobs(&self) {
+        if let Err(refusal) = store_moves(self, true).await {
+            tracing::warn!("a knob's last move is not in the piece: {}", refusal.say);
+        }
+    }
 }
 
 pub async fn keep_storing(hydra: &Hydra) {
