@@ -1,32 +1,19 @@
 // A person in the performer page, beside an agent.
 
 import assert from "node:assert/strict";
-import { test, type TestContext } from "node:test";
-import type { Page } from "playwright-core";
+import { test } from "node:test";
 import { Deck, until } from "./support/deck.ts";
 import { accepted, BLUE, blocks, colour, GREEN, RED, refused, write } from "./support/hydra.ts";
-import { editorText, goTo, newProfile, openPage, paste } from "./support/page.ts";
-
-async function performer(t: TestContext): Promise<{ deck: Deck; page: Page }> {
-  const deck = await Deck.start(t);
-  await write(deck, "base", RED);
-  const page = await openPage(await newProfile(t), deck, { path: "/?w=64&h=36", unlock: true });
-  await shows(page, `// @block base\n${RED}\n`);
-  return { deck, page };
-}
-
-async function shows(page: Page, text: string): Promise<void> {
-  await until(async () => (await editorText(page)) === text, 10_000).catch(() => {});
-  assert.equal(await editorText(page), text);
-}
-
-async function plays(deck: Deck, wanted: Record<string, string>, field = "code"): Promise<void> {
-  await until(
-    async () => JSON.stringify(await blocks(deck, field)) === JSON.stringify(wanted),
-    10_000,
-  ).catch(() => {});
-  assert.deepEqual(await blocks(deck, field), wanted);
-}
+import {
+  editorText,
+  goTo,
+  newProfile,
+  openPage,
+  paste,
+  performer,
+  plays,
+  shows,
+} from "./support/page.ts";
 
 test("a person and an agent edit at once, and neither overwrites the other", async (t) => {
   const { deck, page } = await performer(t);

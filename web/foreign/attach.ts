@@ -96,7 +96,7 @@ class Tab {
 
   private serve(): void {
     const { link, sections } = this;
-    const microphone = new Microphone(link);
+    const microphone = new Microphone(link, () => report());
     const report = (): void => {
       this.frameTimes = this.frameTimes.filter((time) => performance.now() - time < 1000);
       const { width, height } = this.canvas.gl.canvas;

@@ -2,6 +2,7 @@
 import "./style/page.css";
 import "./style/editor.css";
 import "./style/panels.css";
+import { runScopeHandlers } from "@codemirror/view";
 import { connect, isOn } from "./connect.ts";
 import { button, fill, h } from "./dom.ts";
 import { Editor } from "./editor/editor.ts";
@@ -57,8 +58,8 @@ link.on("welcome", ({ key, command }) => {
 });
 
 let hasAskedForSound = false;
-link.on("role", async () => {
-  if (!isOn("audio") || hasAskedForSound || !link.welcome?.key) return;
+link.on("role", async ({ role }) => {
+  if (!isOn("audio") || role !== "primary" || hasAskedForSound || !link.welcome?.key) return;
   hasAskedForSound = true;
   tell(await link.call("hydra_audio", { tab: true }));
 });
@@ -82,6 +83,12 @@ link.on(
 );
 screen.onProblems = ([first]) => first && say("warning", `${first.block}: ${first.message}`);
 
+/** A click on a slider or a button takes the focus, and the keys that run code must go on working. */
+function isBesideEditor(target: EventTarget | null): boolean {
+  const isTyping = (target as Element).matches(".cm-content, input:not([type=range])");
+  return !desk.hidden && !isTyping;
+}
+
 addEventListener(
   "keydown",
   (event) => {
@@ -92,6 +99,8 @@ addEventListener(
       else editor.view.focus();
     } else if (key === "r") {
       void editor.pull().catch(() => say("error", "The deck is not connected."));
+    } else if (event.key === "Enter" && isBesideEditor(event.target)) {
+      if (!runScopeHandlers(editor.view, event, "run")) return;
     } else {
       return;
     }

@@ -4,6 +4,7 @@ import { every } from "./natives.ts";
 import { HEADER_BYTES, newPacket, PACKET } from "./protocol.ts";
 
 const LEASE_MS = 3000;
+const RETRY_MS = 1000;
 const CHUNK = 512;
 
 const WORKLET = `registerProcessor("chunks", class extends AudioWorkletProcessor {
@@ -14,29 +15,51 @@ const WORKLET = `registerProcessor("chunks", class extends AudioWorkletProcessor
   }
 })`;
 
+type State = "off" | "opening" | "pending_permission" | "denied" | "lost" | "live";
+
 export class Microphone {
-  state: "off" | "pending_permission" | "denied" | "live" = "off";
+  state: State = "off";
   private askedAt = 0;
+  private isOpening = false;
+  private retryAt = 0;
   private close?: () => void;
 
-  constructor(private readonly link: Link) {
+  constructor(
+    private readonly link: Link,
+    private readonly onChange: () => void,
+  ) {
     link.on("listen", () => {
       this.askedAt = Date.now();
-      if (this.state === "off") this.open().catch(() => (this.state = "denied"));
+      if (this.isOpening || this.state === "live" || Date.now() < this.retryAt) return;
+      this.isOpening = true;
+      this.open()
+        .catch((error: Error) => this.stop(error.name === "NotAllowedError" ? "denied" : "lost"))
+        .finally(() => (this.isOpening = false));
     });
     every(() => {
-      if (this.state !== "pending_permission" && Date.now() - this.askedAt > LEASE_MS) this.stop();
+      if (!this.isOpening && Date.now() - this.askedAt > LEASE_MS) this.stop("off");
     }, 1000);
   }
 
-  private stop(): void {
+  private become(state: State): void {
+    if (state === this.state) return;
+    this.state = state;
+    this.onChange();
+  }
+
+  private stop(state: State): void {
     this.close?.();
     this.close = undefined;
-    this.state = "off";
+    this.retryAt = state === "off" ? 0 : Date.now() + RETRY_MS;
+    this.become(state);
   }
 
   private async open(): Promise<void> {
-    this.state = "pending_permission";
+    const permission = await navigator.permissions.query({ name: "microphone" });
+    // A person who has said no is not asked again, but may change the site's settings.
+    if (this.state === "denied" && permission.state !== "granted") return this.stop("denied");
+    if (this.state === "off")
+      this.become(permission.state === "prompt" ? "pending_permission" : "opening");
     // Made for speech, these would flatten music.
     const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
     const stream = await navigator.mediaDevices.getUserMedia({ audio });
@@ -65,7 +88,7 @@ export class Microphone {
       this.link.send(packet);
     };
     context.createMediaStreamSource(stream).connect(chunks);
-    stream.getTracks()[0]?.addEventListener("ended", () => this.stop());
-    this.state = "live";
+    stream.getTracks()[0]?.addEventListener("ended", () => this.stop("lost"));
+    this.become("live");
   }
 }

@@ -10,7 +10,14 @@ import type { Setup } from "./stage/contract.ts";
 const REPORT_MS = 500;
 /** A stage that has been silent for this many reports is stuck in a loop. */
 const SILENT_REPORTS = 10;
-const POINTER_EVENTS = ["mousemove", "mousedown", "mouseup", "click"] as const;
+const EVENTS =
+  "mousemove mousedown mouseup click dblclick pointermove pointerdown pointerup wheel keydown keyup keypress".split(
+    " ",
+  );
+const EVENT_FIELDS =
+  "clientX clientY movementX movementY button buttons pointerId pointerType isPrimary pressure deltaX deltaY deltaMode key code keyCode charCode repeat shiftKey ctrlKey altKey metaKey".split(
+    " ",
+  );
 
 const furnish: Furnish = (frame, { isScratch }) =>
   (frame.src = `http://localhost:${location.port}/stage${isScratch ? "#scratch" : ""}`);
@@ -31,7 +38,7 @@ export class Screen {
     private readonly link: Link,
     private readonly setup: Omit<Setup, "isScratch">,
   ) {
-    this.microphone = new Microphone(link);
+    this.microphone = new Microphone(link, () => this.report());
     link.on("piece", () => {
       this.hangs = 0;
       this.play();
@@ -83,9 +90,10 @@ export class Screen {
     const frame: Frame = new Frame(link, { ...this.setup, isScratch: false }, furnish, {
       status: (status) => {
         if (frame !== this.frame) return;
-        const isFirst = !this.status.size;
+        const summary = ({ size, sources }: Status): string => JSON.stringify([size, sources]);
+        const isNews = summary(status) !== summary(this.status);
         Object.assign(this, { status, silence: 0 });
-        if (isFirst) this.report();
+        if (isNews) this.report();
       },
       problems: (problems) => this.tell(problems),
       packet: (packet) =>
@@ -145,18 +153,14 @@ export class Screen {
   }
 
   private forwardInput(): void {
-    for (const type of POINTER_EVENTS) {
-      addEventListener(type, ({ clientX, clientY, button, buttons }) =>
-        this.frame?.stage.tell("event", type, { clientX, clientY, button, buttons }),
-      );
-    }
-    for (const type of ["keydown", "keyup"] as const) {
-      // What is typed into the editor or a field is not the sketch's to read.
-      addEventListener(
-        type,
-        ({ target, key, code }) =>
-          target === document.body && this.frame?.stage.tell("event", type, { key, code }),
-      );
+    for (const type of EVENTS) {
+      const forward = (event: Event): void => {
+        // What is typed into the editor or a field is not the sketch's to read.
+        if (event instanceof KeyboardEvent && event.target !== document.body) return;
+        const init = EVENT_FIELDS.map((field) => [field, Reflect.get(event, field)]);
+        this.frame?.stage.tell("event", type, Object.fromEntries(init));
+      };
+      addEventListener(type, forward, { passive: true });
     }
     // A sketch can call focus(), and would then get the keys.
     let focused: Element | null = null;

@@ -103,6 +103,8 @@ export function merge(
 export class Sections {
   /** What is on its way to the deck, which will come back as the piece. */
   readonly sent = new Map<string, string>();
+  /** The last change that the text has followed. */
+  change = 0;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -127,6 +129,7 @@ export class Sections {
   follow(yields: (name: string) => boolean = () => false): Promise<void> {
     return this.with((sections, text) => {
       const blocks = this.link.latest.piece?.blocks ?? [];
+      this.change = this.link.latest.piece?.change ?? 0;
       for (const { name, code } of blocks) {
         if (this.sent.get(name) === code && this.sent.delete(name)) this.base.set(name, code);
       }

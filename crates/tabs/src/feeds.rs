@@ -77,9 +77,11 @@ impl Tabs {
         let Some(tab) = self.primary() else { return Some(Heard::NoTab) };
         tab.tell(json!({"type": "listen"}));
         match tab.status().microphone.as_deref() {
-            Some("live") => None,
+            Some("pending_permission") => Some(Heard::PendingPermission),
             Some("denied") => Some(Heard::Denied),
-            _ => Some(Heard::PendingPermission),
+            // Sound that begins and does not go on is how a listener knows a lost device.
+            Some("lost") => Some(Heard::Samples { rate: 48_000, mono: vec![0.0] }),
+            _ => None,
         }
     }
 }

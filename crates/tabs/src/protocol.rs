@@ -42,7 +42,7 @@ pub struct Status {
     pub size: Option<Size>,
     pub speed: Option<f64>,
     pub bpm: Option<f64>,
-    /// `off`, `pending_permission`, `denied` or `live`.
+    /// `off`, `opening`, `pending_permission`, `denied`, `lost` or `live`.
     pub microphone: Option<String>,
     pub sources: Vec<Source>,
 }

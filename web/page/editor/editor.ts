@@ -3,7 +3,7 @@ import { Prec, Transaction } from "@codemirror/state";
 import { EditorView, keymap } from "@codemirror/view";
 import type { Link } from "../../tab/link.ts";
 import type { Piece } from "../../tab/protocol.ts";
-import { Sections, type Section } from "../../tab/sections.ts";
+import { Sections, type Edit, type Section } from "../../tab/sections.ts";
 import { button, fill, h } from "../dom.ts";
 import { say } from "../messages.ts";
 import { loadDraft, saveDraft } from "./draft.ts";
@@ -20,14 +20,19 @@ export class Editor {
   readonly orphans = h("div", "orphans");
   private readonly sections: Sections;
   private previous?: Piece;
+  /** The first text leaves the cursor at the top. */
+  private hasFollowed = false;
   private isRelabelling = false;
   /** A pull is the person's own act, so they can undo it. */
   private isPulling = false;
 
   constructor(private readonly link: Link) {
-    const draft = loadDraft();
-    const key = (name: string, run: () => unknown) => ({ key: name, run: () => (run(), true) });
-    this.view = createView(draft.text, [
+    const key = (name: string, run: () => unknown) => ({
+      key: name,
+      scope: "editor run",
+      run: () => (run(), true),
+    });
+    this.view = createView([
       Prec.highest(
         keymap.of([
           ...["Ctrl", "Mod"].flatMap((control) => [
@@ -40,18 +45,36 @@ export class Editor {
       numberDragging((position) => this.runner.beginDrag(position)),
       EditorView.updateListener.of(({ docChanged }) => docChanged && this.changed()),
     ]);
-    const edit = (changes: { from: number }[]): void =>
-      this.view.dispatch({ changes, annotations: Transaction.addToHistory.of(this.isPulling) });
-    this.sections = new Sections(
-      link,
-      { text: () => this.view.state.doc.toString(), edit },
-      draft.base,
-    );
+    this.sections = new Sections(link, {
+      text: () => this.view.state.doc.toString(),
+      edit: (edits) => this.edit(edits),
+    });
     this.runner = new Runner(link, this.view, this.sections);
-    link.on("welcome", ({ key }) => setLocked(this.view, !key));
+    const restored = loadDraft().then(({ text, base }) => {
+      for (const [name, code] of base) this.sections.base.set(name, code);
+      this.edit([{ from: 0, to: 0, insert: text }]);
+    });
+    link.on("welcome", ({ key }) => restored.then(() => setLocked(this.view, !key)));
     link.on("piece", (piece) =>
-      this.follow(piece).catch((error: Error) => link.welcome && say("error", error.message)),
+      restored
+        .then(() => this.follow(piece))
+        .catch((error: Error) => link.welcome && say("error", error.message)),
     );
+  }
+
+  private edit(edits: Edit[]): void {
+    const { state } = this.view;
+    const changes = state.changes(edits);
+    // Left in front of a new marker, the cursor would type into it.
+    const { head } = state.selection.main;
+    const isPushed =
+      this.hasFollowed &&
+      edits.some(({ from, to, insert }) => from === head && to === head && /^\/\//.test(insert));
+    this.view.dispatch({
+      changes,
+      selection: isPushed ? state.selection.map(changes, 1) : undefined,
+      annotations: Transaction.addToHistory.of(this.isPulling),
+    });
   }
 
   private async follow(piece: Piece): Promise<void> {
@@ -64,6 +87,7 @@ export class Editor {
       return before !== now;
     };
     await this.sections.follow();
+    this.hasFollowed = true;
     await this.sections.with((all) => {
       const ran = all.filter((section) => isNew(section.name) && !this.sections.isUnsent(section));
       if (previous && ran.length > 0 && !this.runner.isDragging) flash(this.view, ran, "ran");
@@ -75,17 +99,17 @@ export class Editor {
     if (link.welcome?.key && (defines || !previous)) await loadFunctions(link);
   }
 
-  /** Takes the deck's version of each block that changed under the person's edits, or was deleted. */
-  async pull(): Promise<void> {
+  /** Takes the deck's version of blocks that changed under the person's edits, or were deleted. */
+  async pull(only?: string): Promise<void> {
     const blocks = this.link.latest.piece?.blocks ?? [];
     const present = await this.sections.with((all) => new Set(all.map(({ name }) => name)));
+    const wanted = blocks
+      .filter((block) => !present.has(block.name) || this.sections.isUnsent(block))
+      .map(({ name }) => name);
     this.isPulling = true;
-    await this.sections.follow((name) =>
-      blocks.some(
-        (block) => block.name === name && (!present.has(name) || this.sections.isUnsent(block)),
-      ),
-    );
-    this.isPulling = false;
+    await this.sections
+      .follow((name) => wanted.includes(name) && (only ?? name) === name)
+      .finally(() => (this.isPulling = false));
     say("good", "The editor has the deck's changes. Ctrl-Z brings your text back.");
     this.changed();
   }
@@ -122,7 +146,7 @@ export class Editor {
         h("b", "", name),
         " still plays. ",
         button("Drop it", () => this.runner.drop(name)),
-        button("Bring the text back", () => this.pull()),
+        button("Bring the text back", () => this.pull(name)),
       );
     const offered = gone.slice(0, 3);
     const names = offered.map(({ name }) => name).join(" ");

@@ -5,10 +5,12 @@ import type { Link } from "../../tab/link.ts";
 import { sleep } from "../../tab/natives.ts";
 import type { Section, Sections } from "../../tab/sections.ts";
 import { say, tell } from "../messages.ts";
+import type { Change } from "../panels/history.ts";
 import { flash, showProblems, type Located } from "./marks.ts";
 
 /** Each value that a drag sends is a change in the history. */
 const DRAG_PAUSE_MS = 120;
+const MAX_OVERTAKING = 50;
 
 function freeName(stem: string, isTaken: (name: string) => boolean): string {
   let name = stem;
@@ -71,12 +73,14 @@ export class Runner {
   }
 
   private async send(tool: string, args: object, sent: Section[], good?: string): Promise<void> {
+    const seen = this.sections.change;
     for (const { name, code } of sent) this.sections.sent.set(name, code);
-    const answer = await this.link.call<object>(tool, args);
+    const answer = await this.link.call<{ change?: number }>(tool, args);
     const { errors = [], warnings = [] } = answer as { errors?: Located[]; warnings?: Located[] };
     const [warning] = warnings;
     if (answer.ok && warning) say("warning", `${warning.message}.`, warning.hint);
     else tell(answer, good);
+    if (answer.ok && answer.change !== undefined) await this.tellOfOverwritten(seen, answer.change);
     await this.sections.with((all) => {
       showProblems(this.view, all, [...errors, ...warnings]);
       if (!answer.ok)
@@ -86,6 +90,27 @@ export class Runner {
           "refused",
         );
     });
+  }
+
+  /** An agent's write may land between the key press and its turn. The person wins, but is told. */
+  private async tellOfOverwritten(seen: number, change: number): Promise<void> {
+    if (change <= seen + 1) return;
+    const answer = await this.link.call<{ changes: Change[] }>("hydra_history", {
+      before: change + 1,
+      limit: Math.min(change - seen, MAX_OVERTAKING),
+    });
+    const [own, ...others] = answer.ok ? answer.changes : [];
+    const replaced = [...(own?.wrote ?? []), ...(own?.dropped ?? [])];
+    const touched = others
+      .filter(({ author }) => author === "agent")
+      .flatMap(({ wrote = [], dropped = [] }) => [...wrote, ...dropped]);
+    const lost = replaced.filter((name) => touched.includes(name));
+    if (lost.length > 0)
+      say(
+        "warning",
+        `An agent changed ${lost.join(", ")} just as you ran this, and your text replaced that.`,
+        "History has the agent's version.",
+      );
   }
 
   private async runSection(section: Section | undefined): Promise<void> {

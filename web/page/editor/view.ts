@@ -29,9 +29,8 @@ export function setLocked(view: EditorView, isLocked: boolean): void {
   view.dispatch({ effects: lock.reconfigure(EditorState.readOnly.of(isLocked)) });
 }
 
-export function createView(doc: string, extensions: Extension): EditorView {
+export function createView(extensions: Extension): EditorView {
   return new EditorView({
-    doc,
     extensions: [
       extensions,
       lock.of(EditorState.readOnly.of(true)),

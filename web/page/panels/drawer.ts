@@ -24,7 +24,8 @@ export class Drawer {
         button(panel.title, () => this.open(panel === this.current ? undefined : panel)),
       ),
     );
-    this.element.addEventListener("keydown", ({ key }) => key === "Escape" && this.open(undefined));
+    for (const part of [this.element, this.buttons])
+      part.addEventListener("keydown", ({ key }) => key === "Escape" && this.open(undefined));
   }
 
   open(panel: Panel | undefined): void {

@@ -6,7 +6,7 @@ import type { Panel } from "./drawer.ts";
 
 const PAGE = 50;
 
-interface Change {
+export interface Change {
   id: number;
   time: string;
   author: string;

@@ -152,7 +152,8 @@ const stage: Stage = {
   inputs: receiveInputs,
   feed: (fps) => feed.renew(fps),
   event(type, init) {
-    const Kind = type.startsWith("key") ? KeyboardEvent : MouseEvent;
+    const kinds = Object.entries({ key: KeyboardEvent, pointer: PointerEvent, wheel: WheelEvent });
+    const Kind = kinds.find(([start]) => type.startsWith(start))?.[1] ?? MouseEvent;
     document.body.dispatchEvent(new Kind(type, { ...init, bubbles: true }));
   },
 };
