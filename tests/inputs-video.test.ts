@@ -22,6 +22,8 @@ test("a render shows exactly the frame that is due", async (t) => {
   const deck = new Deck(t);
   countingVideo(join(deck.folder, "-y é%d.mp4"), 20, "30000/1001", H264);
   countingVideo(join(deck.folder, "concat:a.mkv"), 20, "30", LOSSLESS);
+  const sound = "-itsoffset -0.1 -f lavfi -i sine=d=1".split(" ");
+  countingVideo(join(deck.folder, "late.mkv"), 5, "30", [...sound, ...LOSSLESS, "-c:a", "flac"]);
   const [mp4, mkv] = ['"-y é%d.mp4"', '"./concat:a.mkv"'];
   const seekAt5 = "let n = 0; update = () => { if (++n == 5) s0.src.currentTime = 0.5 }";
   for (const [code, fps, expected] of [
@@ -29,6 +31,7 @@ test("a render shows exactly the frame that is due", async (t) => {
     [`s0.initVideo(${mp4}, { seek: 11.011 / 30 })`, 30000 / 1001, count(12, (n) => (n + 11) % 20)],
     [`s0.initVideo(${mkv}, { speed: 0.5, seek: 0.1 })`, 30, count(9, (n) => 3 + (n >> 1))],
     [`s0.initVideo(${mkv}, { speed: 3, loop: false })`, 30, count(12, (n) => Math.min(3 * n, 19))],
+    ["s0.initVideo('late.mkv', { seek: 0.1 })", 30, count(12, (n) => (n + 3) % 5)],
     [`s0.initVideo(${mkv})`, 10, count(16, (n) => (3 * n) % 20)],
     [`s0.initVideo(${mkv}); ${seekAt5}`, 30, [0, 1, 2, 3, 15, 16, 17, 18, 19, 0]],
   ] as const) {

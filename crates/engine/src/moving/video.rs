@@ -52,6 +52,8 @@ pub struct Clip {
     /// Frames a second. A file whose rate varies is brought to this one.
     rate: f64,
     pub seconds: f64,
+    /// How long after the sound the picture starts. A loop must not wait for that on each lap.
+    delay: f64,
     /// ffmpeg takes an untagged file for standard definition, where players go by its size.
     is_untagged_hd: bool,
 }
@@ -88,7 +90,10 @@ impl Clip {
         }
         let rates = ["r_frame_rate", "avg_frame_rate"].map(|name| number(&stream[name]));
         let seconds = number(&stream["duration"]).or(number(&facts["format"]["duration"]));
+        let start = |part: &Value| part["start_time"].as_str()?.parse::<f64>().ok();
+        let starts = start(stream).zip(start(&facts["format"]));
         Ok(Self {
+            delay: starts.map_or(0.0, |(picture, file)| picture - file),
             path: path.into(),
             size: Size { width: width as u32, height: height as u32 },
             rate: rates.into_iter().flatten().find(|&rate| rate <= MAX_RATE).unwrap_or(60.0),
@@ -101,11 +106,15 @@ impl Clip {
         let mut command = ffmpeg::ffmpeg().map_err(|missing| missing.to_string())?;
         if frame > 0 {
             // A little early, since timestamps are rounded.
-            command.arg("-ss").arg(format!("{:.6}", (frame as f64 - 0.25) / self.rate));
+            command
+                .arg("-ss")
+                .arg(format!("{:.6}", self.delay + (frame as f64 - 0.25) / self.rate));
         }
         command.args(ffmpeg::Input::file(&self.path).map_err(|error| error.to_string())?.args());
         let matrix = if self.is_untagged_hd { "bt709" } else { "auto" };
-        let filters = format!("fps={}:start_time=0,scale=in_color_matrix={matrix}", self.rate);
+        let shift = if frame == 0 { "setpts=PTS-STARTPTS," } else { "" };
+        let filters =
+            format!("{shift}fps={}:start_time=0,scale=in_color_matrix={matrix}", self.rate);
         command.args(["-map", "0:V:0", "-vf", &filters]);
         Decoder::start(command)
     }
