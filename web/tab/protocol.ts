@@ -84,6 +84,8 @@ export interface Status {
   speed?: number;
   bpm?: number;
   sources?: object[];
+  /** The last change that has been played. */
+  change?: number;
 }
 
 /** One section of an editor's text. The deck finds them, so that the parser exists once. */

@@ -90,7 +90,8 @@ export class Screen {
     const frame: Frame = new Frame(link, { ...this.setup, isScratch: false }, furnish, {
       status: (status) => {
         if (frame !== this.frame) return;
-        const summary = ({ size, sources }: Status): string => JSON.stringify([size, sources]);
+        const summary = ({ size, sources, change }: Status): string =>
+          JSON.stringify([size, sources, change]);
         const isNews = summary(status) !== summary(this.status);
         Object.assign(this, { status, silence: 0 });
         if (isNews) this.report();
@@ -139,7 +140,7 @@ export class Screen {
     const visible =
       !document.hidden && this.status.size !== undefined && this.silence < SILENT_REPORTS / 2;
     // What the stage says is picked out field by field, so that it cannot choose the message.
-    const { fps, size, speed, bpm, sources } = this.status;
+    const { fps, size, speed, bpm, sources, change } = this.status;
     this.link.send({
       type: "status",
       visible,
@@ -148,6 +149,7 @@ export class Screen {
       speed,
       bpm,
       sources,
+      change,
       microphone: this.microphone.state,
     });
   }

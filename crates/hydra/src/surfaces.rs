@@ -75,7 +75,7 @@ impl Hydra {
             "fadeSeconds": if let Transition::Fade { seconds } = transition { seconds } else { 0.0 },
             "take": take,
         });
-        self.tabs.share("piece", piece);
+        self.tabs.share_piece(present.store.last_id(), piece);
         self.clock_is_stale.notify_one();
     }
 

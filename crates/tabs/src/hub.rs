@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::feeds::Feeds;
 use crate::media::Media;
-use crate::protocol::{Hello, Role, TabState};
+use crate::protocol::{Hello, Role, Status, TabState};
 use crate::{Tab, lock};
 
 const MAX_TABS: usize = 64;
@@ -33,6 +33,7 @@ pub(crate) struct Hub {
     pub media: Mutex<Media>,
     pub feeds: Feeds,
     counter: AtomicU64,
+    last_change: AtomicU64,
 }
 
 /// Cheap to clone.
@@ -43,14 +44,31 @@ impl Tabs {
     /// Also returns what live code in the primary tab throws or warns of.
     pub fn new(folders: Folders) -> (Self, mpsc::Receiver<Problem>) {
         let (problems, reported) = mpsc::channel(MAX_UNREAD_PROBLEMS);
-        let (tabs, topics, feeds, counter) = Default::default();
+        let (tabs, topics, feeds, counter, last_change) = Default::default();
         let media = Mutex::new(Media::new(folders));
-        (Self(Arc::new(Hub { tabs, topics, problems, media, feeds, counter })), reported)
+        (
+            Self(Arc::new(Hub { tabs, topics, problems, media, feeds, counter, last_change })),
+            reported,
+        )
     }
 
     /// Every tab gets the latest value of each topic, now or when it connects.
     pub fn share(&self, topic: &'static str, value: impl Serialize) {
         self.publish(topic, json!(value), false);
+    }
+
+    /// As [`Self::share`]. What tabs have said of their sources before `change` no longer holds.
+    pub fn share_piece(&self, change: u64, piece: impl Serialize) {
+        self.0.last_change.store(change, Relaxed);
+        self.share("piece", piece);
+    }
+
+    fn status_of(&self, tab: &Tab) -> Status {
+        let mut status = tab.status();
+        if status.change != Some(self.0.last_change.load(Relaxed)) {
+            status.sources.clear();
+        }
+        status
     }
 
     /// As [`Self::share`], for the operator's pages alone.
@@ -97,7 +115,7 @@ impl Tabs {
             role: self.role_of(tab),
             adapter: tab.adapter,
             origin: tab.origin.clone(),
-            status: tab.status(),
+            status: self.status_of(tab),
         };
         tabs.iter().map(describe).collect()
     }

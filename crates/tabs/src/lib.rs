@@ -7,6 +7,7 @@
 mod access;
 mod assets;
 mod connection;
+mod copies;
 mod feeds;
 mod hub;
 mod media;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use engine::{Folders, LoadKind};
 use server::Secret;
 
-use crate::{Tabs, lock};
+use crate::{Tabs, copies, lock};
 
 const MAX_ADDRESSES: usize = 1024;
 
@@ -69,10 +69,11 @@ impl Tabs {
         target: String,
         is_operator: bool,
     ) -> Result<String, String> {
+        let wants_copy = kind == "video copy";
         let kind = match kind {
             "script" => LoadKind::Script,
             "image" => LoadKind::Image { flipped: false },
-            "video" => LoadKind::Video,
+            "video" | "video copy" => LoadKind::Video,
             other => return Err(format!("the deck serves no {other:?}")),
         };
         let folders = {
@@ -82,8 +83,14 @@ impl Tabs {
             }
             media.folders.clone()
         };
+        let cache = folders.cache.clone();
         let located = tokio::task::spawn_blocking(move || engine::locate(&folders, kind, &target));
-        let path = located.await.map_err(|error| error.to_string())??;
+        let mut path = located.await.map_err(|error| error.to_string())??;
+        if wants_copy {
+            path = copies::playable_copy(&cache, &path).await.map_err(|error| {
+                format!("the browser cannot decode it, and it could not be converted: {error}")
+            })?;
+        }
         lock(&self.0.media).address(path).map_err(|error| error.to_string())
     }
 }

@@ -44,7 +44,10 @@ pub struct Status {
     pub bpm: Option<f64>,
     /// `off`, `opening`, `pending_permission`, `denied`, `lost` or `live`.
     pub microphone: Option<String>,
+    /// Empty until the tab has played the last change.
     pub sources: Vec<Source>,
+    /// The last change that it has played, by its id in hydra_history.
+    pub change: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

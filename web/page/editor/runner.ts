@@ -79,6 +79,8 @@ export class Runner {
     const { errors = [], warnings = [] } = answer as { errors?: Located[]; warnings?: Located[] };
     const [warning] = warnings;
     if (answer.ok && warning) say("warning", `${warning.message}.`, warning.hint);
+    // This hint points an agent to the answer's list, which the person sees as underlines.
+    else if (!answer.ok && answer.hint.includes("`errors`")) say("error", answer.say);
     else tell(answer, good);
     if (answer.ok && answer.change !== undefined) await this.tellOfOverwritten(seen, answer.change);
     await this.sections.with((all) => {

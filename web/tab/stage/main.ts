@@ -29,7 +29,7 @@ const MAX_SHADERS = 3000;
 let host: Peer<Host>;
 let setup: Setup;
 let clock: Clock | undefined;
-let era: number | undefined;
+let played: Piece | undefined;
 /** Sketches have run scripts or used the page, and only a new frame takes that back. */
 let isMarked = false;
 let changes = Promise.resolve(true);
@@ -73,15 +73,26 @@ function frame(): void {
   void feed.afterFrame(scene);
 }
 
+function tellStatus(): void {
+  frameTimes = frameTimes.filter((time) => performance.now() - time < 1000);
+  const { size, speed, bpm, sources } = describeStage() as Status;
+  host.tell("status", {
+    fps: frameTimes.length,
+    size,
+    speed,
+    bpm,
+    sources,
+    change: played?.change,
+  });
+}
+
 function report(): void {
   // A hidden tab gets no frames, and its timers must go on.
   if (performance.now() - lastFrame > REPORT_MS) {
     skip(elapsed());
     fireTimers();
   }
-  frameTimes = frameTimes.filter((time) => performance.now() - time < 1000);
-  const { size, speed, bpm, sources } = describeStage() as Status;
-  host.tell("status", { fps: frameTimes.length, size, speed, bpm, sources });
+  tellStatus();
   if (changesUnderWay > 0) return;
   const { errors, warnings } = takeReport();
   if (errors.length + warnings.length > 0) host.tell("problems", [...errors, ...warnings]);
@@ -94,7 +105,7 @@ async function prepare(program: Block[]): Promise<void> {
 
 async function change(piece: Piece): Promise<boolean> {
   await prepare(piece.program);
-  const fadeSeconds = runs.size === 0 && era === undefined ? 0 : piece.fadeSeconds;
+  const fadeSeconds = runs.size === 0 && !played ? 0 : piece.fadeSeconds;
   const isDone = await carryOut(
     { program: piece.program, written: [], fadeSeconds, dryRun: false },
     false,
@@ -102,13 +113,14 @@ async function change(piece: Piece): Promise<boolean> {
   isMarked ||=
     clock?.isPartial === true ||
     piece.program.some(({ code }) => /loadScript|prototype|hydraSynth/.test(code));
-  era = piece.era;
+  played = piece;
+  if (isDone) tellStatus();
   return isDone;
 }
 
 const stage: Stage = {
   async play(piece) {
-    const startsClean = piece.era > (era ?? Infinity);
+    const startsClean = piece.era > (played?.era ?? Infinity);
     // A hush does not wait for a load.
     if ((startsClean && (isMarked || changesUnderWay > 0)) || canvas.sweeper.compiled > MAX_SHADERS)
       return false;

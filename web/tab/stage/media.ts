@@ -63,39 +63,85 @@ async function openCamera(target: string): Promise<MediaStream> {
   return mediaDevices.getUserMedia({ video: { deviceId: { exact: chosen.deviceId } } });
 }
 
+function play(video: HTMLVideoElement): void {
+  // A browser may pause a hidden tab's video, and plays it again when the tab shows.
+  video.autoplay = true;
+  video.play().catch(() => {});
+}
+
+/** Ends when the tab is hidden, where a browser puts off loading a video until the tab shows. */
+function whenHidden(signal: AbortSignal): Promise<void> {
+  return new Promise((done) => {
+    const check = (): unknown => document.hidden && done();
+    // Past the stage's own wrapper, which would give the listener to a block.
+    EventTarget.prototype.addEventListener.call(document, "visibilitychange", check, { signal });
+    check();
+  });
+}
+
+async function openVideo(
+  locate: Locate,
+  video: HTMLVideoElement,
+  target: string,
+  seek: number,
+): Promise<Moving> {
+  let [isClosed, fault]: [boolean, string?] = [false];
+  const load = async (src: string): Promise<void> => {
+    if (isClosed) return;
+    // A new address resets the speed.
+    Object.assign(video, { defaultPlaybackRate: video.playbackRate, src, currentTime: seek });
+    await whenLoaded(video, "loadeddata");
+    // A browser plays the sound of a file whose picture it cannot decode.
+    if (video.videoWidth === 0) throw new Error("the browser cannot decode its picture");
+    play(video);
+  };
+  const address = await addressOf(locate, "video", target);
+  const canConvert = address !== target;
+  const [first, settled] = [load(address), new AbortController()];
+  // A conversion may take minutes, and the change does not wait for it.
+  first
+    .catch((thrown) =>
+      canConvert ? locate("video copy", target).then(load) : Promise.reject(thrown),
+    )
+    .catch((thrown) => (fault = `${target.slice(0, 200)}: ${messageOf(thrown)}`));
+  await Promise.race([
+    canConvert ? first.catch(() => {}) : first,
+    whenHidden(settled.signal),
+  ]).finally(() => settled.abort());
+  return {
+    src: video,
+    fault: () => fault ?? (video.videoWidth > 0 ? video.error?.message : undefined),
+    close(): void {
+      isClosed = true;
+      video.removeAttribute("src");
+      video.load();
+    },
+  };
+}
+
+async function openDevice(video: HTMLVideoElement, asked: Promise<MediaStream>): Promise<Moving> {
+  const stream = (video.srcObject = await asked);
+  await whenLoaded(video, "loadeddata");
+  play(video);
+  return {
+    src: video,
+    fault: () => (stream.active ? undefined : "it has stopped"),
+    close: () => stream.getTracks().forEach((track) => track.stop()),
+  };
+}
+
 export function openMoving(
   locate: Locate,
   kind: MovingKind,
   target: string,
   { seek }: MovingOptions,
 ): Promise<Moving> {
-  const open = async (): Promise<Moving> => {
-    const video = Object.assign(document.createElement("video"), {
-      crossOrigin: "anonymous",
-      muted: true,
-      playsInline: true,
-    });
-    const stream =
-      kind === "cam"
-        ? await openCamera(target)
-        : kind === "screen"
-          ? await navigator.mediaDevices.getDisplayMedia()
-          : undefined;
-    if (stream) video.srcObject = stream;
-    else Object.assign(video, { src: await addressOf(locate, "video", target), currentTime: seek });
-    await whenLoaded(video, "loadeddata");
-    // A browser may pause a hidden tab's video, and plays it again when the tab shows.
-    video.autoplay = true;
-    video.play().catch(() => {});
-    return {
-      src: video,
-      fault: () => (stream?.active === false ? "it has stopped" : video.error?.message),
-      close(): void {
-        stream?.getTracks().forEach((track) => track.stop());
-        video.removeAttribute("src");
-        video.load();
-      },
-    };
-  };
-  return explained(target || kind, open());
+  const video = Object.assign(document.createElement("video"), {
+    crossOrigin: "anonymous",
+    muted: true,
+    playsInline: true,
+  });
+  if (kind === "video") return explained(target, openVideo(locate, video, target, seek));
+  const asked = kind === "cam" ? openCamera(target) : navigator.mediaDevices.getDisplayMedia();
+  return explained(target || kind, openDevice(video, asked));
 }
