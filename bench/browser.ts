@@ -21,6 +21,8 @@ function play(page: Page, code: string): Promise<string> {
     async ([blank, code, width]) => {
       await stock.dryRun(code, 0);
       await stock.run(blank + code);
+      // One output reads another a frame late.
+      if (/\.out\(\s*o[1-3]/.test(code)) stock.tick(1, 0);
       return stock.png(width);
     },
     [blank, code, side.LOOK_WIDTH] as const,

@@ -52,6 +52,8 @@ each("misspellings get the real name", assertRefused, [
 
 each("syntax errors and exceptions", assertRefused, [
   ["osc(10,\n  1 1).out()", { kind: "syntax", at: "2:5" }],
+  ["osc(“3”).out()", { kind: "syntax", says: /“ is not JavaScript/ }],
+  ["osc(10, −1).out()", { kind: "syntax", says: /− is not JavaScript/ }],
   ["osc(10.out()", { kind: "syntax" }],
   ["osc().out()\n{", { kind: "syntax", at: "2:2" }],
   ["throw 'no'", { kind: "exception", says: /"no"/ }],

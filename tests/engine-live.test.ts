@@ -88,6 +88,8 @@ test("a write's look tells motion from stillness", async (t) => {
     ["osc(20, 0.5).out()", false],
     ["osc(20, 0).out()", true],
     ["shape(4, 0.004).scrollX(0, 0.2).out()", false],
+    ["osc(20, 0.5).out(o1); src(o1).out(o2); src(o2).out()", false],
+    ["osc(20, 0).out(o1); src(o1).rotate(1).out(o2); src(o2).out()", true],
     ["shape([3, 4]).out()", false],
     ["shape().out()", true],
   ] as const) {

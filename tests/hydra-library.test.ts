@@ -169,3 +169,18 @@ test("a share link shows the same picture when its text runs as one script", asy
     "set-speed": "speed = 0.2",
   });
 });
+
+test("a sketch that a save replaces is kept", async (t) => {
+  const deck = await Deck.start(t);
+  for (const code of [RED, BLUE]) {
+    await write(deck, "a", code);
+    await accepted(deck.call("hydra_save", { name: "set", overwrite: true }));
+  }
+  const folder = join(deck.home, "sketches", "replaced");
+  const kept = readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8"));
+  assert.deepEqual(
+    kept.map((json) => JSON.parse(json).piece.blocks[0].code),
+    [RED],
+  );
+  assert.equal((await deck.call("hydra_sketches")).total, 1);
+});

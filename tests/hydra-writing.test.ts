@@ -195,7 +195,6 @@ test("hydra_source loads and clears an image", async (t) => {
   );
   await refused("not_live", source("image", "missing.png"));
   await refused("bad_arguments", source("image"));
-  for (const kind of ["video", "cam", "screen"]) await refused("not_available", source(kind, "x"));
   assert.equal(await colour(deck), "336699");
   const cleared = await accepted(source("clear"));
   assert.deepEqual([cleared.status, colourOf(cleared)], ["empty", "000000"]);

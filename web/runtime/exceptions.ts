@@ -127,6 +127,15 @@ function classify(error: Error, site: string): Finding {
       word: unreadable,
     };
   }
+  const position = error instanceof SyntaxError ? locate(site) : undefined;
+  const pasted = /[‘’“”–—−]/.exec(
+    position?.text.slice(position.index, position.index + 2) ?? "",
+  )?.[0];
+  if (pasted) {
+    const hint =
+      "It was probably pasted from a page that makes quotes and dashes fancy. Type a plain one.";
+    return { kind: "syntax", message: `SyntaxError: ${pasted} is not JavaScript`, hint };
+  }
   if (error instanceof SyntaxError)
     return { kind: "syntax", message: `SyntaxError: ${error.message}` };
   if (/stack (overflow|size)/.test(error.message)) {

@@ -4,6 +4,7 @@
 //! the contents that it read. Whatever is replaced before anybody needs it is never drawn.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
@@ -105,11 +106,41 @@ impl Content {
     }
 
     /// A sample of the pixels, at a small part of their cost. Only an undrawn content has one.
-    pub fn miniature(&self) -> Option<Rc<Self>> {
-        let State::Pending(pass) = &*self.state.borrow() else { return None };
-        let [width, height] = [self.size.width, self.size.height].map(|side| side.div_ceil(6));
-        let size = Size { width, height };
-        Some(Self::new(size, State::Pending(pass.resized(size))))
+    pub fn miniature(self: &Rc<Self>) -> Option<Rc<Self>> {
+        let miniature = self.reissued(&mut HashMap::new(), &|size, pass| {
+            let [width, height] = [size.width, size.height].map(|side| side.div_ceil(6));
+            let size = Size { width, height };
+            (size, pass.resized(size))
+        });
+        (miniature.id != self.id).then_some(miniature)
+    }
+
+    /// The same undrawn passes, with the numbers that their shaders were last given.
+    pub fn with_latest_uniforms(self: &Rc<Self>) -> Rc<Self> {
+        self.reissued(&mut HashMap::new(), &|size, pass| {
+            let latest = pass.shader.last.borrow().as_ref().map(|(last, _)| last.uniforms.clone());
+            let uniforms = latest.unwrap_or_else(|| pass.uniforms.clone());
+            (size, Pass { uniforms, ..pass.clone() }.resized(size))
+        })
+    }
+
+    /// A copy in which each undrawn pass has been through `change`.
+    fn reissued(
+        self: &Rc<Self>,
+        done: &mut HashMap<u64, Rc<Self>>,
+        change: &impl Fn(Size, &Pass) -> (Size, Pass),
+    ) -> Rc<Self> {
+        let State::Pending(pass) = &*self.state.borrow() else { return Rc::clone(self) };
+        if let Some(copy) = done.get(&self.id) {
+            return Rc::clone(copy);
+        }
+        let (size, mut pass) = change(self.size, pass);
+        for (input, _) in &mut pass.inputs {
+            *input = input.reissued(done, change);
+        }
+        let copy = Self::new(size, State::Pending(pass));
+        done.insert(self.id, Rc::clone(&copy));
+        copy
     }
 
     pub fn of_pass(size: Size, pass: Pass) -> Rc<Self> {

@@ -135,6 +135,8 @@ impl Hydra {
     }
 
     pub async fn shutdown(&self) {
+        // A write that is stuck in a load must not keep the deck from ending.
+        _ = tokio::time::timeout(Duration::from_secs(2), self.store_knobs()).await;
         self.write_document().await;
         self.engine.shutdown().await;
     }

@@ -103,6 +103,8 @@ impl Library {
             Some(path) => {
                 if not_a_link(&path).and_then(read_piece).is_err() {
                     fs::rename(&path, files::aside_path(&path, now))?;
+                } else {
+                    self.keep_replaced(&path, now)?;
                 }
                 path
             }
@@ -120,6 +122,17 @@ impl Library {
         let Saved { name, tags, saved, .. } = file;
         let thumbnail = drawn.then_some(picture);
         Ok(Sketch { name, tags, saved, blocks: piece.blocks.len(), path, thumbnail })
+    }
+
+    /// So that no save loses work for good.
+    fn keep_replaced(&self, path: &Path, now: SystemTime) -> io::Result<()> {
+        let folder = self.folder.join("replaced");
+        fs::create_dir_all(&folder)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        files::write(
+            &files::dated_path(&folder, &format!("{stem}-"), now, ".json"),
+            &fs::read(path)?,
+        )
     }
 
     pub fn load(&self, name: &str) -> Result<Piece, LibraryError> {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crate::content::Content;
 use crate::gpu::{Capture, Gpu};
 use crate::picture::{self, Shot};
 use crate::{EngineError, Look, Picture};
@@ -18,10 +19,17 @@ const STILL_SPAN: Duration = Duration::from_millis(150);
 pub struct Exposure {
     pub capture: Rc<Capture>,
     /// Taken with the first frame after a change, when there is no earlier one to compare with.
-    pub miniature: Option<Rc<Capture>>,
+    pub miniature: Option<Miniature>,
     /// Hydra's `time`.
     pub time: f64,
     pub at: Instant,
+}
+
+#[derive(Clone)]
+pub struct Miniature {
+    pub capture: Rc<Capture>,
+    /// Never drawn, so that it can be drawn again for a later moment.
+    pub recipe: Rc<Content>,
 }
 
 /// The screen's latest frame and two older ones, all since the last change or rest.
@@ -66,9 +74,12 @@ impl Shoot {
     }
 
     /// Where frames are slow, a miniature may show motion for far less than a second frame costs.
-    pub fn wants_miniature(&self) -> bool {
-        let is_slow = |first: &Exposure| first.miniature.is_some() && first.at.elapsed() >= FRAME;
-        self.look.frames == 1 && self.first.as_ref().is_some_and(is_slow)
+    pub fn miniature_to_compare(&self) -> Option<Rc<Content>> {
+        let first = self
+            .first
+            .as_ref()
+            .filter(|first| self.look.frames == 1 && first.at.elapsed() >= FRAME)?;
+        Some(Rc::clone(&first.miniature.as_ref()?.recipe))
     }
 
     /// Returns the picture if `later` shows motion. Only whole frames can show that there is none.
@@ -85,7 +96,7 @@ impl Shoot {
                 Shot::new(&self.look, capture.size, rgba, 0.0, taken.as_secs_f64())
             })
         };
-        let pair = [shot(&earlier, Duration::ZERO)?, shot(later, at - first.at)?];
+        let pair = [shot(&earlier.capture, Duration::ZERO)?, shot(later, at - first.at)?];
         let moves = self.moves_in_steps || pair[0].difference(&pair[1]) > 0.0;
         Ok(moves.then(|| picture::compose(&self.shots, &pair, self.moves_in_steps)))
     }

@@ -6,7 +6,7 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use super::audience::Audience;
-use super::camera::{Exposure, FRAME, Recent, Shoot};
+use super::camera::{Exposure, FRAME, Miniature, Recent, Shoot};
 use super::player::Player;
 use super::{Calls, reply};
 use crate::gpu::{Gpu, STALL};
@@ -82,13 +82,16 @@ impl Live<'_> {
         let unchanged = self.recent.latest.as_ref().filter(|latest| {
             (latest.capture.content, latest.capture.size) == (content.id, content.size)
         });
-        let miniature = content.miniature().filter(|_| settle);
+        let recipe = settle.then(|| content.miniature()).flatten();
         let capture = match unchanged {
             Some(latest) => Rc::clone(&latest.capture),
             None => Rc::new(self.gpu.capture(&content)?),
         };
-        let miniature =
-            miniature.map(|content| self.gpu.capture(&content).map(Rc::new)).transpose()?;
+        let miniature = recipe.map(|recipe| {
+            let capture = Rc::new(self.gpu.capture(&recipe.with_latest_uniforms())?);
+            Ok::<_, EngineError>(Miniature { capture, recipe })
+        });
+        let miniature = miniature.transpose()?;
         Ok(Some(Exposure { capture, miniature, time, at: self.clock }))
     }
 
@@ -152,10 +155,20 @@ impl Live<'_> {
                 picture = shoot.add(self.gpu, frame)?;
             }
         }
-        if picture.is_none() && !frames.is_empty() && shoot.wants_miniature() {
-            self.tick_until_shown(shoot.look.output)?;
-            let content = self.player.guard(|player| player.session.picture(shoot.look.output))?;
-            if let Some(miniature) = content.and_then(|content| content.miniature()) {
+        if let Some(earlier) =
+            shoot.miniature_to_compare().filter(|_| picture.is_none() && !frames.is_empty())
+        {
+            self.advance(Some(true))?;
+            let later = self.player.guard(|Player { session, .. }| {
+                // The next frame would need other outputs drawn in full.
+                let reads_others = session.motion(shoot.look.output)?.lag > 0;
+                Ok(if reads_others {
+                    Some(earlier.with_latest_uniforms())
+                } else {
+                    session.picture(shoot.look.output)?.miniature()
+                })
+            })?;
+            if let Some(miniature) = later.flatten() {
                 picture =
                     shoot.add_miniature(self.gpu, &self.gpu.capture(&miniature)?, self.clock)?;
             }

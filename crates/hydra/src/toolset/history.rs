@@ -84,6 +84,7 @@ async fn history(hydra: Hydra, _: Asker, arguments: HistoryArguments) -> Result<
 }
 
 async fn undo(hydra: Hydra, asker: Asker, arguments: UndoArguments) -> WriteResult {
+    hydra.store_knobs().await;
     // What was accepted once comes back, even if that took validate=false.
     let writer = asker.writer(arguments.take, false);
     let write = hydra.write(writer, move |present| {

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use engine::{Look, Transition};
 use piece::library::{LibraryError, SaveRequest, Sketch, sketch_name};
-use piece::{Author, Piece, SettingValue, link};
+use piece::{Author, Moving, Piece, SettingValue, link};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, NoArguments, Pictured, Refusal};
@@ -122,6 +122,7 @@ async fn save(
     SaveArguments { name, tags, overwrite, look }: SaveArguments,
 ) -> Result<Pictured<Shown<Sketch>>, Refusal> {
     sketch_name(&name).map_err(refusals::library)?;
+    hydra.store_knobs().await;
     let piece = piece_with_blocks(&hydra)?;
     let thumbnail = hydra.look(Look { max_width: THUMBNAIL_WIDTH, ..Look::default() }).await;
     let thumbnail = thumbnail.ok().and_then(|seen| seen.pictures.into_iter().next());
@@ -194,10 +195,12 @@ async fn sketches(
 }
 
 async fn share_url(hydra: Hydra, _: Asker, _: NoArguments) -> Result<Share, Refusal> {
+    hydra.store_knobs().await;
     let piece = piece_with_blocks(&hydra)?;
     let mut warnings = Vec::new();
     for setting in piece.settings() {
-        if let SettingValue::Source { slot, image: Some(target) } = &setting.value
+        if let SettingValue::Source { slot, image: Some(target) }
+        | SettingValue::Moving { slot, source: Moving::Video { target, .. } } = &setting.value
             && !["https://", "data:"].iter().any(|scheme| target.starts_with(scheme))
         {
             warnings.push(format!(
