@@ -51,7 +51,7 @@ async def play(client, revision):
             assert answer["ok"], answer
             if tool == "hydra_look":
                 assert struct.unpack(">4sII", pictures[0][12:24]) == (b"IHDR", 640, 360)
-                assert not answer["measured"]["black"]
+                assert not answer["black"]
 
         refusal, _ = await call(client, "hydra_block", {"name": "base", "code": "oscc().out()"})
         assert refusal["errors"][0]["nearest"] == "osc"
