@@ -1,17 +1,21 @@
 // The live engine: time, timers, fades, rest, and what happens when it dies.
 
 import assert from "node:assert/strict";
-import { test, type TestContext } from "node:test";
+import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Deck, isAlive, until } from "./support/deck.ts";
-import { accepted, BLUE, blocks, colour, colourOf, GREEN, RED, write } from "./support/hydra.ts";
+import {
+  accepted,
+  BLUE,
+  blocks,
+  colour,
+  colourOf,
+  GREEN,
+  RED,
+  write,
+  smallDeck,
+} from "./support/hydra.ts";
 import { childrenOf } from "./support/memory.ts";
-
-async function smallDeck(t: TestContext): Promise<Deck> {
-  const deck = await Deck.start(t);
-  await accepted(deck.call("hydra_transport", { width: 160, height: 90 }));
-  return deck;
-}
 
 const state = (deck: Deck) => accepted(deck.call("hydra_state"));
 const becomes = (deck: Deck, wanted: string, look = {}) =>

@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Deck, ROOT } from "./support/deck.ts";
-import { accepted, refused } from "./support/hydra.ts";
+import { accepted, refused, smallDeck } from "./support/hydra.ts";
 
 function fenced(markdown, language) {
   const fence = new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms");
@@ -20,12 +20,6 @@ async function assertShowsSomething(deck, code) {
   assert.deepEqual(warnings, [], code);
   const look = await accepted(deck.call("hydra_look", { frames: 3, seconds: 0.1 }));
   assert.ok(!look.black && !look.blown_out, code);
-}
-
-async function smallDeck(t) {
-  const deck = await Deck.start(t);
-  await accepted(deck.call("hydra_transport", { width: 160, height: 90 }));
-  return deck;
 }
 
 test("the primer's examples play, and the names that it lists exist", async (t) => {

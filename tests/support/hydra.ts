@@ -5,7 +5,7 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { TestContext } from "node:test";
 import { PNG } from "pngjs";
-import type { Answer, Deck } from "./deck.ts";
+import { type Answer, Deck } from "./deck.ts";
 
 export const OPERATOR = { operator: true };
 export const RED = "solid(1, 0, 0).out()";
@@ -25,6 +25,13 @@ export async function refused(error: string, call: Promise<Answer>): Promise<Ans
   assert.equal(answer.error, error, shown(answer));
   assert.ok(!answer.ok && answer.say && answer.hint, shown(answer));
   return answer;
+}
+
+/** A running deck whose picture is quick to draw. */
+export async function smallDeck(test: TestContext): Promise<Deck> {
+  const deck = await Deck.start(test);
+  await accepted(deck.call("hydra_transport", { width: 160, height: 90 }));
+  return deck;
 }
 
 export function write(deck: Deck, name: string, code: string, as = {}): Promise<Answer> {
