@@ -19,6 +19,7 @@ import {
   solidPng,
   write,
 } from "./support/hydra.ts";
+import { countingVideo } from "./support/inputs.ts";
 import { newProfile, tabs } from "./support/page.ts";
 
 const OWN = "solid(1, 1, 0).out()";
@@ -168,4 +169,32 @@ test("/bridge.js attaches a page that keeps its Hydra to itself", async (t) => {
     page.evaluate<number>("time"),
   ]);
   assert.ok(Math.abs(time - inTab) < 0.5, `${time} and ${inTab}`);
+});
+
+test("in another page a video keeps its settings, and a camera is reported and let go", async (t) => {
+  const origin = await site(t);
+  const deck = await deckFor(t, origin);
+  const fakes = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"];
+  const page = await (await newProfile(t, fakes)).newPage();
+  await page.goto(`${origin}/private`);
+  await page.addScriptTag({ url: `${deck.url}/bridge.js` });
+  await attached(deck, "generic");
+
+  countingVideo(join(deck.home, "media", "clip.mov"), 10, "10", ["-c:v", "prores"]);
+  const wish = { slot: "s0", kind: "video", target: "clip.mov", loop: false, speed: 0, seek: 0.5 };
+  await accepted(deck.call("hydra_source", wish));
+  await write(deck, "a", "src(s0).scale(1, 1, 9, 0.5, 1).thresh(0.1, 0).out()");
+  await until(async () => (await seen(deck)) === "ffffff");
+  const settings = "[s0.src.loop, s0.src.playbackRate, s0.src.currentTime.toFixed(1)]";
+  assert.deepEqual(await page.evaluate(settings), [false, 0, "0.5"]);
+
+  const camera = await accepted(deck.call("hydra_source", { slot: "s2", kind: "cam" }));
+  assert.match(camera.status, /^(live|pending_permission)$/);
+  await write(deck, "a", "s1.initCam(); src(s1).out()");
+  await until(() => page.evaluate("Boolean(window.stream = s1.src?.srcObject)"));
+  await write(deck, "a", "s1.initCam(); src(s1).invert().out()");
+  await seen(deck);
+  assert.ok(await page.evaluate("stream.active && stream === s1.src.srcObject"));
+  await accepted(deck.call("hydra_drop", { name: "a" }));
+  await until(() => page.evaluate("!stream.active"));
 });

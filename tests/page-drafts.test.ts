@@ -61,3 +61,22 @@ test("Shift-Ctrl-Enter says so when it replaces a write that the person had not 
   await plays(deck, { base: GREEN });
   await shows(page, `// @block base\n${GREEN}\n\n`);
 });
+
+test("a key or a drag runs its own block, wherever the cursor goes next", async (t) => {
+  const { deck, page } = await performer(t);
+  await paste(page, `// @block base\n${RED}\n\n// @block unready\n${BLUE}`);
+  await goTo(page, "solid(1");
+  // In one task, so that the deck cannot answer in between.
+  const press = (key: string) =>
+    `document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "${key}", ctrlKey: true, bubbles: true }));`;
+  await page.evaluate(press("Enter") + press("End"));
+  await page.getByText("base is playing").waitFor();
+
+  const { x, y } = (await page.locator(".number").nth(1).boundingBox())!;
+  await page.mouse.move(x + 3, y + 5);
+  await page.keyboard.down("Alt");
+  await page.mouse.down();
+  await page.evaluate(`dispatchEvent(new MouseEvent("mousemove", { clientX: ${x + 11} }));
+    dispatchEvent(new MouseEvent("mouseup")); ${press("End")}`);
+  await plays(deck, { base: "solid(1, 2, 0).out()" });
+});

@@ -77,7 +77,7 @@ test("a microphone is pending, then denied, and works as soon as it is allowed",
 
 test("a missing microphone is not called denied", async (t) => {
   const deck = await smallDeck(t);
-  const profile = await newProfile(t, [`${FAKE_DEVICES}=device-count=0`]);
+  const profile = await newProfile(t, [FAKE_DEVICES]);
   await profile.grantPermissions(["microphone"]);
   const page = await openPage(profile, deck);
   await page.evaluate(
@@ -123,13 +123,14 @@ test("a local video, a camera and the screen play in a tab", async (t) => {
     await until(async () => (await inTab()).kind === kind && (await inTab()).live);
     await until(async () => !(await deck.call("hydra_look", { max_width: 32 })).black);
   }
-  await accepted(source({ kind: "cam" }));
-  await refused("not_live", source({ kind: "cam", target: "no such camera" }));
-  await until(async () => (await inTab()).live);
   await stageOf(page).evaluate("void (window.stream = s0.src.srcObject)");
   await accepted(source({ kind: "clear" }));
   await turns(deck, "000000");
   assert.equal(await stageOf(page).evaluate("stream.active"), false);
+
+  await accepted(source({ kind: "cam" }));
+  await until(async () => (await inTab()).live);
+  assert.notEqual((await source({ kind: "cam", target: "no such camera" })).status, "live");
 });
 
 test("a video that only ffmpeg can decode plays in a tab too", async (t) => {
@@ -153,12 +154,13 @@ test("a video that only ffmpeg can decode plays in a tab too", async (t) => {
   }
 });
 
-test("a denied camera is refused, and the slot is as it was", async (t) => {
+test("a denied camera is reported, and the sketch plays on", async (t) => {
   const deck = await smallDeck(t);
   const page = await openPage(await newProfile(t, [FAKE_DEVICES]), deck);
   await permit(page, "camera", "denied");
-  const answer = await refused("not_live", deck.call("hydra_source", { slot: "s0", kind: "cam" }));
-  assert.match(answer.say, /denied/i);
+  await write(deck, "a", "s0.initCam(); solid(1, 0, 0).add(s0).out()");
+  await until(async () => /"failed".*denied/i.test(JSON.stringify((await tabs(deck))[0].sources)));
+  await turns(deck, "ff0000");
 });
 
 test("a slider moves its knob and follows an agent, and Ctrl-Enter still runs", async (t) => {

@@ -2,7 +2,7 @@
 import type Hydra from "hydra-synth";
 import type { Draw } from "hydra-synth";
 import { receiveInputs } from "../runtime/inputs.ts";
-import type { Problem } from "../runtime/problems.ts";
+import { found, type Problem } from "../runtime/problems.ts";
 import { attach as attachSurface, globals, type Surface } from "../runtime/surface.ts";
 import { advanceTimers } from "../runtime/timers.ts";
 import { Feed, shoot, type Scene } from "../tab/camera.ts";
@@ -39,6 +39,7 @@ class Tab {
   private changes: Promise<unknown> = Promise.resolve();
   /** The last piece on this connection. */
   private previous?: Piece;
+  private played?: number;
   private afterFrame: (() => void)[] = [];
   private frameTimes: number[] = [];
   private framesSinceChange = 0;
@@ -109,7 +110,11 @@ class Tab {
         speed,
         bpm,
         microphone: microphone.state,
+        sources: this.guest.sources.describe(),
+        change: this.played,
       });
+      const problems = [...found.errors.splice(0), ...found.warnings.splice(0)];
+      if (problems.length > 0) link.send({ type: "problems", problems });
     };
     const furnish: Furnish = async (frame) => {
       const script = await link.ask<string>({ type: "script", name: "runtime.js" });
@@ -128,7 +133,11 @@ class Tab {
     link.on("feed", ({ fps }) => this.feed.renew(fps));
     link.on(
       "piece",
-      (piece) => (this.changes = this.changes.then(() => this.change(piece)).catch(console.warn)),
+      (piece) =>
+        (this.changes = this.changes
+          .then(() => this.change(piece))
+          .then(report)
+          .catch(console.warn)),
     );
     link.onRequest = async (request, id) => {
       if (request.type === "editor") {
@@ -170,6 +179,7 @@ class Tab {
     if (startsClean && (isTaken || piece.blocks.length === 0)) this.guest.hush();
     await this.guest.play(piece.program, previous ? piece.fadeSeconds : 0, ownCode ?? []);
     this.framesSinceChange = 0;
+    this.played = piece.change;
   }
 }
 

@@ -1,15 +1,17 @@
 // Plays the deck's blocks as a guest in someone else's Hydra, whose own code stays in charge.
-// So of the runtime only fades and inputs are used: the rest would take over the page's timers and globals.
+// So of the runtime only fades, inputs and moving sources are used: the rest
+// would take over the page's timers and globals.
 import type Hydra from "hydra-synth";
-import type { Output } from "hydra-synth";
+import type { Output, Source } from "hydra-synth";
 import { Fade, nextBuffer, Schedule } from "../runtime/fades.ts";
 import { installInputs } from "../runtime/inputs.ts";
 import type { Problem } from "../runtime/problems.ts";
 import { enforce, enter, Run, runs, type Block } from "../runtime/runs.ts";
-import { globals } from "../runtime/surface.ts";
+import { globals, surface } from "../runtime/surface.ts";
 import { messageOf } from "../tab/calls.ts";
-import type { Locate } from "../tab/stage/media.ts";
-import { sleep } from "../tab/natives.ts";
+import { openMoving, type Locate } from "../tab/stage/media.ts";
+import { later, sleep } from "../tab/natives.ts";
+import { Sources } from "./sources.ts";
 
 const SETTINGS = ["speed", "bpm", "fps", "update", "afterUpdate"];
 const SHOWS = /\brender\s*\(/;
@@ -24,6 +26,7 @@ interface Visit extends Block {
 }
 
 export class Guest {
+  readonly sources: Sources;
   private readonly visits = new Map<string, Visit>();
   /** No entry means that the page's own code drew last. */
   private readonly owners = new Map<Output, Visit>();
@@ -47,7 +50,7 @@ export class Guest {
     installInputs();
     // The page keeps the browser's own Web MIDI.
     Reflect.deleteProperty(navigator, "requestMIDIAccess");
-    this.serveLocalFiles();
+    this.sources = this.lendSources();
     for (const output of hydra.o) {
       const render = output.render.bind(output);
       output.render = (passes) => this.draw(output, () => render(passes));
@@ -70,31 +73,26 @@ export class Guest {
       : this.locate(kind, target);
   }
 
-  private serveLocalFiles(): void {
-    type Init = (target: string, options?: object) => void;
-    for (const source of [0, 1, 2, 3]
-      .map((index) => this.names[`s${index}`] as Record<string, Init>)
-      .filter(Boolean)) {
-      for (const [method, kind] of [
-        ["initImage", "image"],
-        ["initVideo", "video"],
-      ] as const) {
-        const init = (source[method] as Init).bind(source);
-        source[method] = (target, options) => {
-          const block = this.current?.name;
-          if (block === undefined) return init(target, options);
-          this.addressOf(kind, target).then(
-            (address) => init(address, options),
-            (thrown) =>
-              this.report({
-                kind: "load",
-                block,
-                message: `in the tab: ${target}: ${messageOf(thrown)}`,
-              }),
-          );
-        };
-      }
-    }
+  private lendSources(): Sources {
+    const sources = [0, 1, 2, 3].flatMap((index) => (this.names[`s${index}`] as Source) ?? []);
+    surface.openMoving = (...args) =>
+      // The runtime stays in the block that a load was for, and the page's own code may run next.
+      openMoving(this.locate, ...args).finally(() =>
+        later(() => enter(this.visiting?.run ?? this.host)),
+      );
+    return new Sources(sources, {
+      isVisiting: () => this.visiting !== undefined,
+      withImage: (target, use) => {
+        const block = this.visiting?.name ?? "";
+        this.addressOf("image", target).then(use, (thrown) =>
+          this.report({
+            kind: "load",
+            block,
+            message: `in the tab: ${target}: ${messageOf(thrown)}`,
+          }),
+        );
+      },
+    });
   }
 
   get speed(): number {
@@ -211,6 +209,7 @@ export class Guest {
       this.hydra.o.filter((output) => gone.includes(this.owners.get(output) as Visit)),
     );
     await this.handBack(vacant, shows(gone) && !shows(arriving), ownCode);
+    this.sources.closeUnclaimed();
     this.schedule?.start();
     this.schedule = undefined;
   }

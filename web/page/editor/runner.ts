@@ -131,8 +131,11 @@ export class Runner {
 
   runBlock(): Promise<void> {
     return this.attempt(async () => {
-      await this.nameTheTop((top) => this.cursor <= top.to);
-      await this.runSection(await this.sections.with((all) => sectionAt(all, this.cursor)));
+      // The cursor may move on while the deck finds the sections.
+      const [{ doc }, pressedAt] = [this.view.state, this.cursor];
+      const position = (): number => (this.view.state.doc === doc ? pressedAt : this.cursor);
+      await this.nameTheTop((top) => position() <= top.to);
+      await this.runSection(await this.sections.with((all) => sectionAt(all, position())));
     });
   }
 
@@ -178,22 +181,26 @@ export class Runner {
   /** A drag plays as it goes, unless the block holds other edits that the person has not sent. */
   beginDrag(position: number): () => void {
     const before = this.view.state.doc.toString();
-    const plays = this.link.outline(before).then(
+    const playing = this.link.outline(before).then(
       (spans) => {
         const line = before.slice(0, position).split("\n").length;
         const span = spans.findLast((it) => it.line <= line);
-        return span !== undefined && !this.sections.isUnsent(span);
+        return span && !this.sections.isUnsent(span) ? span.name : undefined;
       },
-      () => false,
+      () => undefined,
     );
     let hasMoved = false;
     return async () => {
       hasMoved = true;
       if (this.isDragging) return;
       this.isDragging = true;
-      while (hasMoved && (await plays)) {
+      // By name, since the last value is sent after the person may have clicked elsewhere.
+      const name = await playing;
+      const run = async (): Promise<void> =>
+        this.runSection(await this.sections.with((all) => all.find((it) => it.name === name)));
+      while (hasMoved && name !== undefined) {
         hasMoved = false;
-        await Promise.all([this.runBlock(), sleep(DRAG_PAUSE_MS)]);
+        await Promise.all([this.attempt(run), sleep(DRAG_PAUSE_MS)]);
       }
       this.isDragging = false;
     };
