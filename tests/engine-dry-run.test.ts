@@ -94,7 +94,7 @@ each("arguments that cannot work", assertRefused, [
   ["setResolution(0, 100)", { says: /from 1 to 8192/ }],
   ["setResolution(640)", { says: /setResolution/ }],
   ["setFunction({ name: 'f', type: 'colour', glsl: '' })", { nearest: "color" }],
-  ["let c = osc(); for (let i = 0; i < 3000; i++) c = c.rotate(); c.out()", { says: /2000/ }],
+  ["let c = osc(); for (let i = 0; i < 3000; i++) c = c.rotate(); c.out()", { says: /1000/ }],
   ["let c = osc(); for (let i = 0; i < 17; i++) c = c.add(o1); c.out()", { says: /limit is 16/ }],
 ]);
 

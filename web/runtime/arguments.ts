@@ -5,7 +5,7 @@ import { describe, fail, Refusal, warn, type Finding } from "./problems.ts";
 import { current, enter, runs } from "./runs.ts";
 import { hydra } from "./surface.ts";
 
-const MAX_STEPS = 2000;
+const MAX_STEPS = 1000;
 const LARGEST_FLOAT = 3.4e38;
 
 /** Where each step of each chain was written. */
