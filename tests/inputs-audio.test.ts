@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { bootHydra, launchChromium, newStockPage } from "./support/browser.ts";
 import { assertPlays, assertRefused } from "./support/check.ts";
-import { Deck, until } from "./support/deck.ts";
+import { type Answer, Deck, until } from "./support/deck.ts";
 import { accepted, refused, write } from "./support/hydra.ts";
 import { renderFrames, shrink, tone, turns, wav } from "./support/inputs.ts";
 
@@ -93,6 +93,13 @@ test("a.fft, a.vol, a1() and onBeat match Meyda in Chromium", async (t) => {
   }
 });
 
+/** The first report that is as wanted. */
+async function hears(deck: Deck, isWanted: (report: Answer) => boolean): Promise<Answer> {
+  let report: Answer;
+  await until(async () => isWanted((report = await accepted(deck.call("hydra_audio")))));
+  return report;
+}
+
 test("hydra_audio plays a file, tunes a.fft, and reports what it hears", async (t) => {
   const deck = await shrink(await Deck.start(t));
   const audio = (args = {}) => accepted(deck.call("hydra_audio", args));
@@ -106,9 +113,10 @@ test("hydra_audio plays a file, tunes a.fft, and reports what it hears", async (
   assert.deepEqual([off.status, off.fft], ["off", [0, 0, 0, 0]]);
   await write(deck, "a", "solid(() => +(a.fft[0] > 0.3), () => +(a.fft.at(-1) > 0.3), 1).out()");
 
-  const low = await audio({ file: "low.wav", bins: 6, cutoff: 1 });
+  await audio({ file: "low.wav", bins: 6, cutoff: 1 });
+  const low = await hears(deck, ({ fft }) => fft[0] > 0.3);
   assert.deepEqual([low.status, low.peak_db, low.fft.length, low.cutoff], ["live", -6, 6, 1]);
-  assert.ok(low.fft[0] > 0.3 && Math.abs(low.rms_db + 9) < 0.3, JSON.stringify(low));
+  assert.ok(Math.abs(low.rms_db + 9) < 0.3, JSON.stringify(low));
   await turns(deck, "ff00ff");
   for (const file of ["none.wav", "notes.wav", "../operator.key"])
     await refused("bad_file", deck.call("hydra_audio", { file }));
@@ -119,10 +127,11 @@ test("hydra_audio plays a file, tunes a.fft, and reports what it hears", async (
   assert.deepEqual([(await audio()).name, (await audio()).bins], [low.name, 6]);
   await turns(deck, "ff00ff");
 
-  assert.equal((await audio({ file: "nothing.wav" })).status, "silent");
+  await audio({ file: "nothing.wav" });
+  await hears(deck, ({ status }) => status === "silent");
   await turns(deck, "0000ff");
-  assert.equal((await audio({ file: "high.wav", loop: false, seek: 0.2 })).rate, 48_000);
-  await until(async () => (await audio()).status === "ended");
+  await audio({ file: "high.wav", loop: false, seek: 0.2 });
+  assert.equal((await hears(deck, ({ status }) => status === "ended")).rate, 48_000);
   assert.equal((await audio({ tab: true })).status, "no_tab");
   await audio({ file: "low.wav" });
   await turns(deck, "ff00ff");
@@ -152,12 +161,13 @@ test("a device is heard, reported lost, and heard again when it is back", async 
   assert.ok(devices.includes("Stage Desk"), `${devices}`);
   const absent = await refused("no_device", deck.call("hydra_audio", { device: "other" }));
   assert.deepEqual(absent.devices, devices);
-  const heard = await audio({ device: "stage DESK" });
+  await audio({ device: "stage DESK" });
+  const heard = await hears(deck, ({ vol }) => vol > 1);
   assert.deepEqual([heard.status, heard.name], ["live", "Stage Desk"]);
-  assert.ok(heard.vol > 1 && heard.peak_db < -10, JSON.stringify(heard));
+  assert.ok(heard.peak_db < -10, JSON.stringify(heard));
   desk.kill("SIGSTOP");
   await until(async () => (await audio()).status === "lost");
-  assert.equal((await audio()).vol, 0);
+  await hears(deck, ({ vol }) => vol === 0);
   desk.kill("SIGCONT");
   await until(async () => (await audio()).status === "live");
 });

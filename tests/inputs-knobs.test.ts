@@ -47,15 +47,17 @@ test("an agent moves a knob, and the piece keeps its place until the code's valu
 
 test("a glide passes through the values between", async (t) => {
   const { deck, knob } = await start(t);
-  await knob({ name: "red", value: 1, glide: 2 });
+  // Long enough for the slowest machine to look at several times.
+  await knob({ name: "red", value: 1, glide: 40 });
   const seen = [];
-  await until(
-    async () => seen.push(parseInt((await colour(deck)).slice(0, 2), 16)) && seen.at(-1) === 255,
-  );
+  const red = async () => parseInt((await colour(deck)).slice(0, 2), 16);
+  await until(async () => seen.push(await red()) && new Set(seen).size > 3);
   assert.ok(
-    seen.every((red, at) => red >= (seen[at - 1] ?? 0)) && new Set(seen).size > 3,
+    seen.every((red, at) => red >= (seen[at - 1] ?? 51) && red < 255),
     `${seen}`,
   );
+  await knob({ name: "red", value: 1, glide: 0.3 });
+  await turns(deck, "ff6600");
 });
 
 test("a slider's stream of moves runs no code again, and becomes few changes", async (t) => {
@@ -67,17 +69,19 @@ test("a slider's stream of moves runs no code again, and becomes few changes", a
   );
   await knob();
   for (const [as, last, most] of [
-    [OPERATOR, 1, 3],
-    [{}, 0.4, 12],
+    [OPERATOR, 1, 1],
+    [{}, 0.4, 9],
   ] as const) {
-    const before = await change();
+    const [before, started] = [await change(), Date.now()];
     for (let step = 1; step <= 200; step++)
       await knob({ name: "red", value: (last * step) / 200 }, as);
     await until(async () => {
       const { settings } = await deck.call("hydra_document");
       return settings.some(({ code }) => code === `knob.set("red", ${last}, 0)`);
     });
-    assert.ok((await change()) - before <= most, `${(await change()) - before} changes`);
+    // Each second can add one, as a rest or as an agent's allowance grows back.
+    const [changes, seconds] = [(await change()) - before, (Date.now() - started) / 1000];
+    assert.ok(changes <= most + seconds, `${changes} changes in ${seconds} s`);
   }
   await turns(deck, "660000");
 });

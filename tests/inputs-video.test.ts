@@ -10,6 +10,7 @@ import { assertRefused } from "./support/check.ts";
 import { Deck, until } from "./support/deck.ts";
 import { accepted, colour, colourOf, refused, serve, write } from "./support/hydra.ts";
 import { countingVideo, GREY_STEP, renderFrames, shrink, turns } from "./support/inputs.ts";
+import { assertNear, ffmpeg } from "./support/video.ts";
 
 const H264 = "-c:v libx264 -crf 5 -g 8 -bf 2 -pix_fmt yuv420p".split(" ");
 const LOSSLESS = ["-c:v", "ffv1"];
@@ -40,6 +41,32 @@ test("a render shows exactly the frame that is due", async (t) => {
     const shown = frames.map((frame) => Math.round(frame[1] / GREY_STEP));
     assert.deepEqual(shown, expected, code);
     assert.ok(frames[0][4] > 240 && frames[0][5] < 15, "red is at the bottom");
+  }
+});
+
+test("a phone's upright video is upright, and a WebM keeps its transparency", async (t) => {
+  const deck = new Deck(t);
+  const [flat, phone] = ["flat.mp4", "phone.mov"].map((name) => join(deck.folder, name));
+  countingVideo(flat, 2, "30", H264);
+  const bytes = readFileSync(flat);
+  // The track's matrix, as a phone that is held upright writes it.
+  const quarterTurn = Buffer.from(Int32Array.of(0, 1 << 16, 0, -1 << 16, 0).buffer).swap32();
+  quarterTurn.copy(bytes, bytes.indexOf("tkhd") + 44);
+  writeFileSync(phone, bytes);
+  const turned = "s0.initVideo('phone.mov'); src(s0).out()";
+  const [frame] = await renderFrames(deck, turned, [2, 1], ["--frames", "1"]);
+  assert.ok(frame[0] > 240 && frame[4] < 15, "red is on the left");
+  await deck.start();
+  await shrink(deck);
+  const held = deck.call("hydra_source", { slot: "s0", kind: "video", target: phone });
+  assert.deepEqual((await accepted(held)).size, { width: 32, height: 64 });
+
+  for (const codec of ["libvpx", "libvpx-vp9"]) {
+    const halfRed = "-f lavfi -i color=red@0.5:16x16:d=0.2,format=yuva420p -auto-alt-ref 0";
+    ffmpeg(...halfRed.split(" "), "-c:v", codec, join(deck.folder, `${codec}.webm`));
+    const code = `s0.initVideo("${codec}.webm"); solid(0, 0, 1).layer(src(s0)).out()`;
+    const [mixed] = await renderFrames(deck, code, [1, 1], ["--frames", "1"]);
+    assertNear([[...mixed.subarray(0, 3)]], [[127, 0, 128]], 6);
   }
 });
 

@@ -7,7 +7,7 @@ import { Deck, isAlive, until } from "./support/deck.ts";
 import { accepted, RED, write } from "./support/hydra.ts";
 import { enterPrivateNetwork, ndiRuntime, Receiver } from "./support/ndi.ts";
 import { newProfile, openPage } from "./support/page.ts";
-import { isNear, outputs, QUARTERS, TEST_CARD } from "./support/video.ts";
+import { flowing, isNear, outputs, QUARTERS, TEST_CARD } from "./support/video.ts";
 
 const skip = enterPrivateNetwork();
 /** NDI's compression is lossy. */
@@ -48,7 +48,7 @@ test("NDI from the engine", { skip }, async (t) => {
   await t.test("a receiver gets the picture, the right way up, and is counted", async () => {
     assert.ok(listens());
     assert.match(output.seen_as, / \(Hydra\)$/);
-    assert.ok(output.state === "live" && output.fps > 0, JSON.stringify(output));
+    await flowing(deck);
     const { width, height } = await sees(receiver, QUARTERS);
     assert.deepEqual([width, height], [320, 180]);
     await until(async () => (await outputs(deck))[0].receivers === 1);

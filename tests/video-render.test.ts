@@ -5,6 +5,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import { Deck } from "./support/deck.ts";
+import { tone, wav } from "./support/inputs.ts";
 import {
   ffmpeg,
   hertz,
@@ -112,6 +113,27 @@ test("--audio drives a.fft, sets the length, and goes into the file", async (t) 
   const { code, stderr } = await run("b.mp4", "--audio set.js");
   assert.equal(code, 2);
   assert.match(stderr, /set\.js holds no sound/);
+});
+
+test("the length comes from the sound itself, whatever its file states", async (t) => {
+  const { deck, run, render } = withSketch(t, "osc().out()");
+  const make = (name: string, options: string) =>
+    ffmpeg(...`-f lavfi -i ${options}`.split(" "), join(deck.folder, name));
+  // With no header, an MP3's length is guessed from its first frames, which here are the largest.
+  make("vbr.mp3", "anoisesrc=d=3,volume=lt(t\\,1):eval=frame -q:a 2 -write_xing 0");
+  make("film.mkv", "color=s=16x16:d=5 -itsoffset 1 -f lavfi -i sine=d=3:r=96000 -c:a flac");
+  for (const name of ["vbr.mp3", "film.mkv"]) {
+    const path = await render(`${name}.mov`, `--size 16x16 --fps 5 --audio ${name}`);
+    const { video, audio } = probe(path);
+    assert.deepEqual([video.nb_read_frames, +audio.start_time, +audio.duration], ["15", 0, 3]);
+  }
+
+  const unknownCodec = wav(48_000, 1, 1, tone(220));
+  unknownCodec.writeUInt16LE(0x7777, 20);
+  writeFileSync(join(deck.folder, "locked.wav"), unknownCodec);
+  const { code, stderr } = await run("a.png", "--audio locked.wav");
+  assert.equal(code, 2, stderr);
+  assert.match(stderr, /locked\.wav holds no sound/);
 });
 
 test("no file is replaced unasked", async (t) => {

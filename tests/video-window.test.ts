@@ -8,7 +8,15 @@ import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import { Deck, isAlive, until } from "./support/deck.ts";
 import { accepted, colour, GREEN, refused, write } from "./support/hydra.ts";
-import { ffmpeg, isNear, outputs, QUARTERS, quartersOf, TEST_CARD } from "./support/video.ts";
+import {
+  ffmpeg,
+  flowing,
+  isNear,
+  outputs,
+  QUARTERS,
+  quartersOf,
+  TEST_CARD,
+} from "./support/video.ts";
 
 const skip = process.platform !== "linux" && "this needs Linux";
 const [WIDTH, HEIGHT] = [320, 240];
@@ -48,8 +56,8 @@ test("the window", { skip }, async (t) => {
   });
 
   await t.test("fills the display, upright, in exact colours and between black bars", async () => {
-    const [output] = await start({ display: 1 });
-    assert.ok(output.state === "live" && output.fps > 0, JSON.stringify(output));
+    await start({ display: 1 });
+    await flowing(deck);
     await shows(QUARTERS);
     const rgb = screen();
     const isLit = (y: number) => rgb.subarray(3 * WIDTH * y, 3 * WIDTH * (y + 1)).some(Boolean);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import type { Answer, Deck } from "./deck.ts";
+import { type Answer, type Deck, until } from "./deck.ts";
 import { accepted } from "./hydra.ts";
 
 /** Top left, top right, bottom left, bottom right. The wrong YUV matrix moves them by over 15. */
@@ -54,10 +54,11 @@ export function samplesOf(path: string): Float32Array {
   return new Float32Array(new Uint8Array(bytes).buffer);
 }
 
-/** The pitch of a plain tone at 48 kHz. */
+/** The pitch of a plain tone at 48 kHz, from its median period, which a dropout does not move. */
 export function hertz(samples: Float32Array): number {
-  const rises = samples.filter((sample, index) => sample > 0 && samples[index - 1] <= 0);
-  return (rises.length * 48_000) / samples.length;
+  const rises = [...samples.keys()].filter((at) => samples[at] > 0 && samples[at - 1] <= 0);
+  const periods = rises.slice(1).map((at, index) => at - rises[index]);
+  return 48_000 / periods.sort((a, b) => a - b)[periods.length >> 1];
 }
 
 type Stream = Record<string, string>;
@@ -70,6 +71,11 @@ export function probe(path: string): { video: Stream; audio?: Stream; seconds: n
     streams.find((stream: Stream) => stream.codec_type === type),
   );
   return { video, audio, seconds: Number(format.duration) };
+}
+
+/** Waits until an output sends frames. */
+export function flowing(deck: Deck): Promise<void> {
+  return until(async () => (await outputs(deck)).some((it) => it.state === "live" && it.fps > 0));
 }
 
 /** The status of each running output. */

@@ -88,3 +88,24 @@ pub fn version(mut command: Command) -> Option<String> {
     let output = command.arg("-version").output().ok()?;
     String::from_utf8_lossy(&output.stdout).split_whitespace().nth(2).map(str::to_owned)
 }
+
+/// Before 5.1 there is no `-fps_mode`. A build from git has no number, and counts as new.
+pub fn is_too_old(version: &str) -> bool {
+    let mut numbers = version.trim_start_matches('n').split(['.', '-']).map(str::parse::<u32>);
+    matches!((numbers.next(), numbers.next()), (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < (5, 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_told_apart_as_distributions_spell_them() {
+        for version in ["4.4.2-0ubuntu0.22.04.1", "n5.0.3", "3.4"] {
+            assert!(is_too_old(version), "{version}");
+        }
+        for version in ["5.1.9-0+deb12u1", "n7.1", "10.0", "N-1137-g1a", "2024-03-07-git-97be"] {
+            assert!(!is_too_old(version), "{version}");
+        }
+    }
+}

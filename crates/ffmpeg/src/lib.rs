@@ -13,5 +13,5 @@ mod find;
 mod input;
 
 pub use complaints::Complaints;
-pub use find::{INSTALL, Missing, ffmpeg, ffprobe, version};
+pub use find::{INSTALL, Missing, ffmpeg, ffprobe, is_too_old, version};
 pub use input::{Input, file_argument};

@@ -128,12 +128,17 @@ pub(crate) fn convert_to_yuv(command: &mut Command, before: &str, pixels: &str) 
     command.args(tags.split(' '));
 }
 
-/// How long a sound file lasts, if ffprobe can tell.
+/// How long a file's sound lasts, by decoding it. The length that a file states can be a guess from
+/// its bit rate, or its picture's, or missing.
 pub fn sound_seconds(path: &Path) -> Option<f64> {
-    let mut probe = ffmpeg::ffprobe().ok()?;
-    probe.args(["-show_entries", "format=duration", "-of", "csv=p=0"]);
-    let output = probe.args(ffmpeg::Input::file(path).ok()?.args()).output().ok()?;
-    String::from_utf8_lossy(&output.stdout).trim().parse().ok()
+    const BYTES_A_SECOND: u32 = 8000;
+    let mut command = ffmpeg::ffmpeg().ok()?;
+    command.args(ffmpeg::Input::file(path).ok()?.args()).args(["-map", "0:a:0", "-ac", "1"]);
+    command.args(["-ar", &BYTES_A_SECOND.to_string(), "-f", "u8", "pipe:1"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let bytes = io::copy(&mut child.stdout.take()?, &mut io::sink());
+    child.wait().ok()?;
+    Some(bytes.ok().filter(|&bytes| bytes > 0)? as f64 / f64::from(BYTES_A_SECOND))
 }
 
 pub struct Settings {
@@ -179,7 +184,9 @@ impl Encoder {
             command.args(ffmpeg::Input::file(sound)?.args());
             command.args(["-map", "0:v", "-map", "1:a:0", "-map_metadata", "-1"]);
             command.args(["-map_chapters", "-1"]).args(options.split(' '));
-            command.arg("-af").arg(format!("apad,atrim=duration={:.6}", *frames as f64 / fps));
+            // `a.fft` counts from the first sample, so the file's own timestamps must not move it.
+            let seconds = *frames as f64 / fps;
+            command.arg("-af").arg(format!("asetpts=N/SR/TB,apad,atrim=duration={seconds:.6}"));
         }
         codec.set_video(&mut command, size);
         command.args(["-fflags", "+bitexact", "-f", codec.extension(), "-y"]);

@@ -1,6 +1,7 @@
 //! Video, cameras and the screen, as frames from ffmpeg.
 
 mod capture;
+mod clip;
 mod decoder;
 mod devices;
 mod video;
@@ -8,8 +9,9 @@ mod video;
 use std::sync::Arc;
 
 pub use capture::Capture;
+pub use clip::{Clip, is_video};
 pub use devices::{Device, cameras};
-pub use video::{Clip, Video, is_video};
+pub use video::Video;
 
 use crate::Size;
 

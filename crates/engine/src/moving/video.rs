@@ -1,124 +1,18 @@
 //! A video file on the sketch's clock. A thread decodes a few frames ahead of the one that is wanted.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::decoder::Decoder;
-use super::{Pixels, REST_SECONDS, Shown};
-use crate::{MAX_SIDE, Size};
+use super::{Clip, Pixels, REST_SECONDS, Shown};
 
 const FRAMES_AHEAD: usize = 3;
 /// Further behind than this, seeking is quicker than decoding on.
 const MAX_LAG_SECONDS: f64 = 2.0;
-const MAX_RATE: f64 = 240.0;
 const PATIENCE: Duration = Duration::from_secs(20);
 const PATIENCE_AFTER_REST: Duration = Duration::from_secs(1);
 /// Sums of frame times fall just short of whole frames.
 const ROUNDING: f64 = 1e-4;
-
-/// Whether a file that starts like this holds video, so that no other kind is handed out as one.
-pub fn is_video(start: &[u8]) -> bool {
-    const QUICKTIME: [&[u8]; 6] = [b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip"];
-    const OTHERS: [&[u8]; 8] = [
-        b"\x1a\x45\xdf\xa3",
-        b"OggS",
-        b"GIF8",
-        b"FLV\x01",
-        b"\0\0\x01\xba",
-        b"\x06\x0e\x2b\x34",
-        b"\x30\x26\xb2\x75",
-        b"YUV4MPEG2",
-    ];
-    let has = |at: usize, bytes: &[u8]| start.get(at..).is_some_and(|rest| rest.starts_with(bytes));
-    let is_transport_stream =
-        |first: usize, packet: usize| (0..3).all(|n| has(first + n * packet, b"\x47"));
-    // A text file could have one of these words here, but not the small length before it.
-    (start.first().is_some_and(|byte| !byte.is_ascii_graphic())
-        && QUICKTIME.iter().any(|name| has(4, name)))
-        || OTHERS.iter().any(|magic| has(0, magic))
-        || (has(0, b"RIFF") && has(8, b"AVI "))
-        || (start.contains(&0) && (is_transport_stream(0, 188) || is_transport_stream(4, 192)))
-}
-
-/// What ffprobe says of a file.
-#[derive(Clone, Debug)]
-pub struct Clip {
-    path: PathBuf,
-    pub size: Size,
-    /// Frames a second. A file whose rate varies is brought to this one.
-    rate: f64,
-    pub seconds: f64,
-    /// How long after the sound the picture starts. A loop must not wait for that on each lap.
-    delay: f64,
-    /// ffmpeg takes an untagged file for standard definition, where players go by its size.
-    is_untagged_hd: bool,
-}
-
-fn number(value: &Value) -> Option<f64> {
-    let text = value.as_str()?;
-    let (above, below) = text.split_once('/').unwrap_or((text, "1"));
-    let number = above.parse::<f64>().ok()? / below.parse::<f64>().ok()?;
-    (number.is_finite() && number > 0.0).then_some(number)
-}
-
-impl Clip {
-    pub fn probe(path: &Path) -> Result<Self, String> {
-        let mut command = ffmpeg::ffprobe().map_err(|missing| missing.to_string())?;
-        command.args(["-of", "json", "-select_streams", "V:0", "-show_streams", "-show_format"]);
-        let output = ffmpeg::Input::file(path)
-            .and_then(|input| command.args(input.args()).output())
-            .map_err(|error| format!("ffprobe did not start: {error}"))?;
-        if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(format!(
-                "the video is damaged: {}",
-                complaint.lines().next().unwrap_or("")
-            ));
-        }
-        let facts: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-        let stream = &facts["streams"][0];
-        let side = |name: &str| stream[name].as_u64().filter(|&side| side > 0);
-        let (width, height) = side("width").zip(side("height")).ok_or("it has no picture")?;
-        if width.max(height) > u64::from(MAX_SIDE) {
-            return Err(format!(
-                "it is {width} by {height} pixels; the limit is {MAX_SIDE} a side"
-            ));
-        }
-        let rates = ["r_frame_rate", "avg_frame_rate"].map(|name| number(&stream[name]));
-        let seconds = number(&stream["duration"]).or(number(&facts["format"]["duration"]));
-        let start = |part: &Value| part["start_time"].as_str()?.parse::<f64>().ok();
-        let starts = start(stream).zip(start(&facts["format"]));
-        Ok(Self {
-            delay: starts.map_or(0.0, |(picture, file)| picture - file),
-            path: path.into(),
-            size: Size { width: width as u32, height: height as u32 },
-            rate: rates.into_iter().flatten().find(|&rate| rate <= MAX_RATE).unwrap_or(60.0),
-            seconds: seconds.unwrap_or(f64::INFINITY),
-            is_untagged_hd: height >= 720 && stream["color_space"].is_null(),
-        })
-    }
-
-    fn decode_from(&self, frame: u64) -> Result<Decoder, String> {
-        let mut command = ffmpeg::ffmpeg().map_err(|missing| missing.to_string())?;
-        if frame > 0 {
-            // A little early, since timestamps are rounded.
-            command
-                .arg("-ss")
-                .arg(format!("{:.6}", self.delay + (frame as f64 - 0.25) / self.rate));
-        }
-        command.args(ffmpeg::Input::file(&self.path).map_err(|error| error.to_string())?.args());
-        let matrix = if self.is_untagged_hd { "bt709" } else { "auto" };
-        let shift = if frame == 0 { "setpts=PTS-STARTPTS," } else { "" };
-        let filters =
-            format!("{shift}fps={}:start_time=0,scale=in_color_matrix={matrix}", self.rate);
-        command.args(["-map", "0:V:0", "-vf", &filters]);
-        Decoder::start(command)
-    }
-}
 
 /// A place in the playing order, which counts on through every loop.
 type Position = u64;

@@ -179,6 +179,12 @@ fn video_files() -> Finding {
     let (Some(version), Ok(lacking)) = (version, Codec::lacking()) else {
         return broken("ffmpeg is there, and does not run", ffmpeg::INSTALL);
     };
+    if ffmpeg::is_too_old(&version) {
+        return Finding::Note(format!(
+            "version {version} is too old: recording, cameras and the screen need 5.1 or later. \
+             Install a newer one, or set HYDRA_DECK_FFMPEG_DIR to its folder."
+        ));
+    }
     let names: Vec<_> = lacking.into_iter().map(Codec::name).collect();
     match names.join(", ").as_str() {
         "" => Finding::Works(format!("version {version}, with every encoder that the deck uses")),

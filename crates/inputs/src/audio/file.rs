@@ -44,12 +44,17 @@ impl SoundFile {
         let stream = &facts["streams"][0];
         let channels = stream["channels"].as_u64().filter(|&channels| channels > 0);
         let rate = stream["sample_rate"].as_str().and_then(|rate| rate.parse().ok());
-        Ok(Self {
+        let file = Self {
             input,
             rate: rate.filter(|rate| BROWSER_RATES.contains(rate)).unwrap_or(BROWSER_RATES[0]),
             channels: channels.ok_or_else(|| unreadable(&"holds no sound"))?.min(2) as u16,
             seconds: facts["format"]["duration"].as_str().and_then(|text| text.parse().ok()),
-        })
+        };
+        // Copy protection or a missing codec would otherwise pass for silence.
+        if file.decode(0.0).and_then(|mut it| it.read(1)).map_err(failed)?.samples.is_empty() {
+            return Err(unreadable(&"holds no sound that ffmpeg can decode"));
+        }
+        Ok(file)
     }
 
     fn decode(&self, from: f64) -> io::Result<Decoder> {

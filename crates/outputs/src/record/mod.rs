@@ -201,7 +201,7 @@ impl Recorder {
             start,
             path: path.clone(),
             fps: *fps,
-            limit: Duration::from_secs_f64(seconds.unwrap_or(MAX_SECONDS)),
+            limit: seconds.map(Duration::from_secs_f64),
             due,
             soundtrack: sound::Soundtrack::new(self.hydra.inputs.sound(), start),
             progress: Arc::clone(&progress),

@@ -12,6 +12,7 @@ use tokio::process::{Child, ChildStdin};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::MAX_SECONDS;
 use super::matroska::{self, Track};
 use super::sound::{CHANNELS, SAMPLE_RATE, Soundtrack};
 use crate::pace::{Due, Meter};
@@ -37,7 +38,8 @@ pub struct Take {
     pub path: PathBuf,
     pub fps: u32,
     pub start: Instant,
-    pub limit: Duration,
+    /// The length that was asked for.
+    pub limit: Option<Duration>,
     pub due: Due,
     pub soundtrack: Soundtrack,
     pub progress: Arc<Mutex<Progress>>,
@@ -136,7 +138,8 @@ impl Take {
     ) -> Result<(), String> {
         let (size, start) = (frame.size, self.start);
         let time_of = |slot: u64| Duration::from_secs_f64(slot as f64 / f64::from(self.fps));
-        let slots = ((self.limit.as_secs_f64() * f64::from(self.fps)).round() as u64).max(1);
+        let seconds = self.limit.map_or(MAX_SECONDS, |limit| limit.as_secs_f64());
+        let slots = ((seconds * f64::from(self.fps)).round() as u64).max(1);
         ffmpeg.write(&matroska::header(size, self.fps, SAMPLE_RATE, CHANNELS)).await?;
         let (mut slot, mut is_last, mut disk_checked) = (0, slots == 1, start);
         loop {
@@ -154,6 +157,9 @@ impl Take {
             {
                 let mut progress = lock(&self.progress);
                 (progress.length, progress.has_sound) = (length, self.soundtrack.has_sound());
+            }
+            if slot == slots - 1 && self.limit.is_none() {
+                return Err("it has reached the limit of 24 hours".into());
             }
             if is_last {
                 return Ok(());
