@@ -228,3 +228,12 @@ test("a tab that is really hidden still tries code, and has caught up when it sh
   await turns(deck, "ffffff");
   assert.equal((await deck.call("hydra_look")).surface, "tab");
 });
+
+test("a knob that only a tab gets as far as declaring can be moved", async (t) => {
+  const deck = await smallDeck(t);
+  const page = await openPage(await newProfile(t), deck, { unlock: true });
+  await write(deck, "a", `document.title; solid(knob("red", 0), 0, 1).out()`);
+  await page.getByRole("slider", { name: "red" }).waitFor();
+  await accepted(deck.call("hydra_knob", { name: "red", value: 1 }));
+  await turns(deck, "ff00ff");
+});

@@ -84,6 +84,7 @@ export interface Status {
   speed?: number;
   bpm?: number;
   sources?: object[];
+  controls?: object;
   /** The last change that has been played. */
   change?: number;
 }

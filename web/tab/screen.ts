@@ -140,7 +140,7 @@ export class Screen {
     const visible =
       !document.hidden && this.status.size !== undefined && this.silence < SILENT_REPORTS / 2;
     // What the stage says is picked out field by field, so that it cannot choose the message.
-    const { fps, size, speed, bpm, sources, change } = this.status;
+    const { fps, size, speed, bpm, sources, controls, change } = this.status;
     this.link.send({
       type: "status",
       visible,
@@ -149,6 +149,7 @@ export class Screen {
       speed,
       bpm,
       sources,
+      controls,
       change,
       microphone: this.microphone.state,
     });

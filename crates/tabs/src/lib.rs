@@ -19,7 +19,7 @@ pub use access::{Access, extension_pass};
 pub use assets::extension_files;
 pub use feeds::Heard;
 pub use hub::Tabs;
-pub use protocol::{Adapter, Editor, TabState};
+pub use protocol::{Adapter, Editor, Status, TabState};
 pub use routes::{Site, routes};
 pub use tab::{NoAnswer, Tab};
 

@@ -48,6 +48,9 @@ pub struct Status {
     pub sources: Vec<Source>,
     /// The last change that it has played, by its id in hydra_history.
     pub change: Option<u64>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub controls: Option<engine::Controls>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -78,7 +78,7 @@ impl Tab {
         status.visible && heard.elapsed() < SILENCE
     }
 
-    pub(crate) fn status(&self) -> Status {
+    pub fn status(&self) -> Status {
         let visible = self.is_visible();
         Status { visible, ..lock(&self.status).0.clone() }
     }

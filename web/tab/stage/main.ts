@@ -75,13 +75,14 @@ function frame(): void {
 
 function tellStatus(): void {
   frameTimes = frameTimes.filter((time) => performance.now() - time < 1000);
-  const { size, speed, bpm, sources } = describeStage() as Status;
+  const { size, speed, bpm, sources, controls } = describeStage() as Status;
   host.tell("status", {
     fps: frameTimes.length,
     size,
     speed,
     bpm,
     sources,
+    controls,
     change: played?.change,
   });
 }

@@ -65,9 +65,13 @@ async fn share_knobs(hydra: &Hydra) {
     }
 }
 
-/// Asks the engine what the piece declares.
+/// Asks what the piece declares. The engine knows that only up to a block's first use of a browser.
 async fn refresh(hydra: &Hydra) -> Result<engine::Controls, String> {
-    let controls = super::reading::status(hydra).await?.stage.controls;
+    let primary = hydra.tabs.primary().filter(|_| !hydra.browser_blocks().is_empty());
+    let controls = match primary.and_then(|tab| tab.status().controls) {
+        Some(controls) => controls,
+        None => super::reading::status(hydra).await?.stage.controls,
+    };
     hydra.inputs.with_knobs(|knobs| knobs.declare(controls.knobs.clone()));
     hydra.inputs.note_piece_reads_midi(controls.uses_midi);
     Ok(controls)

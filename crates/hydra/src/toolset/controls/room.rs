@@ -3,7 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use inputs::Setup;
+use inputs::{AudioSource, Setup};
 use tokio::sync::Mutex;
 
 use crate::live::{Hydra, blocking};
@@ -37,7 +37,11 @@ async fn restore(hydra: &Hydra) {
         hydra.log().damage.push(damage);
         None
     });
-    let setup = setup.unwrap_or_default();
+    let mut setup = setup.unwrap_or_default();
+    // Any MCP client may start the deck, days later.
+    if let Some(AudioSource::File { speakers, .. }) = &mut setup.audio {
+        *speakers = false;
+    }
     let (audio, osc) = (setup.audio.clone(), setup.osc);
     hydra.inputs.restore(setup);
     if let Some(address) = osc

@@ -126,11 +126,12 @@ async fn outcome(hydra: &Hydra, slot: &str, kind: Kind) -> Result<Option<Source>
     let device = match kind {
         Kind::Cam => "cam",
         Kind::Screen => "screen",
+        Kind::Video => "video",
         _ => "",
     };
     // A tab opens its own devices, and the engine then leaves them alone.
     let tab = hydra.tabs.visible_primary().map(|tab| tab.id).filter(|_| !device.is_empty());
-    if tab.is_none() && kind != Kind::Image && kind != Kind::Clear {
+    if kind == Kind::Video || (tab.is_none() && !device.is_empty()) {
         // The engine plays a source only while it draws. Its failure shows in the status.
         let _ = hydra.engine.look(Look { max_width: 16, ..Look::default() }).await;
     }
