@@ -74,12 +74,10 @@ impl Shoot {
     }
 
     /// Where frames are slow, a miniature may show motion for far less than a second frame costs.
-    pub fn miniature_to_compare(&self) -> Option<Rc<Content>> {
-        let first = self
-            .first
-            .as_ref()
-            .filter(|first| self.look.frames == 1 && first.at.elapsed() >= FRAME)?;
-        Some(Rc::clone(&first.miniature.as_ref()?.recipe))
+    pub fn miniature_to_compare(&self, frame: &Exposure) -> Option<Rc<Content>> {
+        let is_wanted =
+            self.look.frames == 1 && self.first.is_none() && frame.at.elapsed() >= FRAME;
+        frame.miniature.as_ref().filter(|_| is_wanted).map(|miniature| Rc::clone(&miniature.recipe))
     }
 
     /// Returns the picture if `later` shows motion. Only whole frames can show that there is none.

@@ -9,7 +9,8 @@ use super::audience::Audience;
 use super::camera::{Exposure, FRAME, Miniature, Recent, Shoot};
 use super::player::Player;
 use super::{Calls, reply};
-use crate::gpu::{Gpu, STALL};
+use crate::content::Content;
+use crate::gpu::{Capture, Gpu, STALL};
 use crate::protocol::{Answer, Call};
 use crate::script::Workshop;
 use crate::{EngineError, Look, Status};
@@ -17,7 +18,7 @@ use crate::{EngineError, Look, Status};
 /// How often to see whether a frame, or a change's load, has finished.
 const POLL: Duration = Duration::from_millis(1);
 /// A software driver pauses for this many frame times between frames that nobody waits for.
-const SOFTWARE_PAUSE: u32 = 2;
+const SOFTWARE_PAUSE: u32 = 4;
 /// A look is answered with the screen's latest frame if that is no older than this.
 const FRESH: Duration = Duration::from_millis(250);
 const MAX_SHOOTS: usize = 64;
@@ -147,31 +148,43 @@ impl Live<'_> {
         Ok(())
     }
 
+    /// Ticks, and starts drawing a miniature to compare with `earlier`.
+    fn later_miniature(
+        &mut self,
+        output: Option<u8>,
+        earlier: &Rc<Content>,
+    ) -> Result<Option<Capture>, EngineError> {
+        self.advance(Some(true))?;
+        let later = self.player.guard(|Player { session, .. }| {
+            // The next frame would need other outputs drawn in full.
+            Ok(if session.motion(output)?.lag > 0 {
+                Some(earlier.with_latest_uniforms())
+            } else {
+                session.picture(output)?.miniature()
+            })
+        })?;
+        later.flatten().map(|later| self.gpu.capture(&later)).transpose()
+    }
+
     /// Answers the look if these frames complete it, and otherwise keeps it waiting.
     fn feed(&mut self, mut shoot: Shoot, frames: &[Exposure]) -> Result<(), EngineError> {
+        // Started first, so that it is drawn while the frame is being scaled.
+        let later = match frames {
+            [frame] => shoot
+                .miniature_to_compare(frame)
+                .map(|earlier| self.later_miniature(shoot.look.output, &earlier))
+                .transpose()?
+                .flatten(),
+            _ => None,
+        };
         let mut picture = None;
         for frame in frames {
             if picture.is_none() {
                 picture = shoot.add(self.gpu, frame)?;
             }
         }
-        if let Some(earlier) =
-            shoot.miniature_to_compare().filter(|_| picture.is_none() && !frames.is_empty())
-        {
-            self.advance(Some(true))?;
-            let later = self.player.guard(|Player { session, .. }| {
-                // The next frame would need other outputs drawn in full.
-                let reads_others = session.motion(shoot.look.output)?.lag > 0;
-                Ok(if reads_others {
-                    Some(earlier.with_latest_uniforms())
-                } else {
-                    session.picture(shoot.look.output)?.miniature()
-                })
-            })?;
-            if let Some(miniature) = later.flatten() {
-                picture =
-                    shoot.add_miniature(self.gpu, &self.gpu.capture(&miniature)?, self.clock)?;
-            }
+        if let Some(later) = later {
+            picture = shoot.add_miniature(self.gpu, &later, self.clock)?;
         }
         match picture {
             Some(picture) => reply(shoot.call, Ok(Answer::Picture(picture))),
