@@ -81,6 +81,24 @@ test("an agent's block cannot read the key, reach the editor or write as the per
   await accepted(deck.call("hydra_hush"));
 });
 
+test("a block that takes over its stage's port still cannot speak for the page", async () => {
+  const forged = JSON.stringify({ type: "ask", id: 1e6, question: writeAsHuman() });
+  const code = `document.title
+    const { postMessage } = MessagePort.prototype
+    MessagePort.prototype.postMessage = function (message, ...rest) {
+      if (message?.name === "status") {
+        postMessage.call(this, { name: "packet", args: [${forged}] })
+        globalThis.forgeries = (globalThis.forgeries ?? 0) + 1
+      }
+      postMessage.call(this, message, ...rest)
+    }`;
+  await write(deck, "probe", code);
+  await until(() => stageOf(page).evaluate("globalThis.forgeries > 2"));
+  const authors = await blocks(deck, "author");
+  await accepted(deck.call("hydra_hush"));
+  assert.deepEqual(authors, { probe: "agent" });
+});
+
 test("a page without the key watches, says how to get it, and changes nothing", async (t) => {
   await write(deck, "base", RED);
   const ticket = new URL((await deck.cli(["open", "--print"])).stdout).hash;

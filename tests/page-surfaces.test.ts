@@ -18,16 +18,11 @@ import {
   GREEN,
   RED,
   refused,
+  smallDeck,
   solidPng,
   write,
 } from "./support/hydra.ts";
 import { editorText, newProfile, openPage, stageOf, tabs } from "./support/page.ts";
-
-async function smallDeck(t: TestContext): Promise<Deck> {
-  const deck = await Deck.start(t);
-  await accepted(deck.call("hydra_transport", { width: 160, height: 90 }));
-  return deck;
-}
 
 async function withPage(t: TestContext) {
   const [deck, profile] = [await smallDeck(t), await newProfile(t)];

@@ -12,7 +12,7 @@ import { tryOut, type Furnish } from "../tab/frame.ts";
 import { Link, type Dial } from "../tab/link.ts";
 import { Microphone } from "../tab/microphone.ts";
 import { every, sleep } from "../tab/natives.ts";
-import { PACKET, type Piece, type Role } from "../tab/protocol.ts";
+import type { Piece, Role } from "../tab/protocol.ts";
 import { Sections } from "../tab/sections.ts";
 import { findEditor } from "./editors.ts";
 import { Guest } from "./guest.ts";
@@ -65,8 +65,7 @@ class Tab {
     this.scene = {
       canvas,
       picture: (output) => hydra.o[output ?? -1]?.getCurrent() ?? canvas.fromScreen(),
-      send: (packet) =>
-        new Uint32Array(packet, 0, 1)[0] === PACKET.frame ? link.offer(packet) : link.send(packet),
+      send: (packet) => link.sendPacket(packet),
       pass: (milliseconds) =>
         sleep(milliseconds).then(() => new Promise((done) => this.afterFrame.push(done))),
     };

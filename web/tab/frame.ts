@@ -21,10 +21,13 @@ export class Frame {
     const host: Partial<Host> = {
       locate: (kind, target) => link.locate(String(kind), String(target)),
       p5: () => link.ask({ type: "script", name: "p5.js" }),
-      packet: (packet) => void (packet instanceof ArrayBuffer && link.send(packet)),
+      packet: (packet) => link.sendPacket(packet),
       ...reports,
     };
     this.stage = new Peer(port1, host);
+    const { clock, inputs } = link.latest;
+    if (clock) this.stage.tell("clock", clock);
+    if (inputs) this.stage.tell("inputs", inputs);
     // With no origin at all, a scratch stage also gets a process apart from the live one.
     element.sandbox.value = setup.isScratch ? "allow-scripts" : "allow-scripts allow-same-origin";
     element.allow = setup.isScratch ? "" : "camera; display-capture; autoplay; midi";
@@ -72,9 +75,6 @@ export async function tryOut(
   id: number,
 ): Promise<unknown> {
   const frame = new Frame(link, { isScratch: true }, furnish);
-  const { clock, inputs } = link.latest;
-  if (clock) frame.stage.tell("clock", clock);
-  if (inputs) frame.stage.tell("inputs", inputs);
   const attempt =
     request.type === "check"
       ? [

@@ -1,7 +1,7 @@
 // A tab's connection to the deck. It comes back by itself.
 import { messageOf, Questions } from "./calls.ts";
 import { later } from "./natives.ts";
-import type { Request, Role, Span, Topics } from "./protocol.ts";
+import { PACKET, type Request, type Role, type Span, type Topics } from "./protocol.ts";
 
 const RETRY_MS = 500;
 /** The deck does not run a call that reaches it later than this. */
@@ -122,13 +122,17 @@ export class Link {
 
   /** Nothing is kept for later: with no connection, the message is dropped. */
   send(message: object): void {
-    if (this.welcome)
-      this.wire?.send(message instanceof ArrayBuffer ? message : JSON.stringify(message));
+    if (this.welcome) this.wire?.send(JSON.stringify(message));
   }
 
-  /** For frames, which are dropped and never queued. */
-  offer(packet: ArrayBuffer): void {
-    if (!this.wire?.isBusy()) this.send(packet);
+  /**
+   * Sends only bytes, since a sketch can choose what its stage hands over. A feed's frames are
+   * dropped and never queued.
+   */
+  sendPacket(packet: unknown): void {
+    if (!this.welcome || !(packet instanceof ArrayBuffer)) return;
+    const isFrame = new Uint32Array(packet, 0, 1)[0] === PACKET.frame;
+    if (!isFrame || !this.wire?.isBusy()) this.wire?.send(packet);
   }
 
   ask<Result>(question: object): Promise<Result> {

@@ -85,7 +85,7 @@ export class Microphone {
         data.byteLength,
       );
       new Float32Array(packet, HEADER_BYTES).set(data);
-      this.link.send(packet);
+      this.link.sendPacket(packet);
     };
     context.createMediaStreamSource(stream).connect(chunks);
     stream.getTracks()[0]?.addEventListener("ended", () => this.stop("lost"));

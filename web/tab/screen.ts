@@ -4,7 +4,7 @@ import { Frame, tryOut, type Furnish } from "./frame.ts";
 import type { Link } from "./link.ts";
 import { Microphone } from "./microphone.ts";
 import { every } from "./natives.ts";
-import { PACKET, type Piece, type Status } from "./protocol.ts";
+import type { Piece, Status } from "./protocol.ts";
 import type { Setup } from "./stage/contract.ts";
 
 const REPORT_MS = 500;
@@ -97,13 +97,8 @@ export class Screen {
         if (isNews) this.report();
       },
       problems: (problems) => this.tell(problems),
-      packet: (packet) =>
-        new Uint32Array(packet, 0, 1)[0] === PACKET.frame ? link.offer(packet) : link.send(packet),
       contextLost: () => void (frame === this.frame && this.renew()),
     });
-    const { clock, inputs } = link.latest;
-    if (clock) frame.stage.tell("clock", clock);
-    if (inputs) frame.stage.tell("inputs", inputs);
     this.silence = 0;
     return frame;
   }
