@@ -8,6 +8,7 @@ use clap::{Parser, Subcommand};
 use crate::{
     commands::{
         call, check, connect, doctor, extension, list, mcp, open, render, serve, status, stop,
+        touchdesigner,
     },
     home::Home,
 };
@@ -48,6 +49,8 @@ pub enum Command {
     Connect(connect::Options),
     /// Write out the browser extension for hydra.ojack.xyz and other Hydra pages
     Extension(extension::Options),
+    /// Set up the bridge inside TouchDesigner, or check it
+    Touchdesigner(touchdesigner::Options),
     /// Say what works on this machine, and how to fix the rest
     Doctor,
 }
@@ -67,6 +70,7 @@ impl Command {
             Self::Render(options) => render::run(&home, &options),
             Self::Mcp(options) => block_on(mcp::run(&home, options)),
             Self::Connect(options) => connect::run(&home, &options),
+            Self::Touchdesigner(options) => block_on(touchdesigner::run(&home, options)),
             Self::Doctor => block_on(doctor::run(&home)),
         }
     }

@@ -8,8 +8,16 @@ use url::Url;
 
 use crate::{files, home::Home};
 
-const KEYS: [&str; 6] =
-    ["port", "token", "safe_mode", "allowed_origins", "extension_ids", "out_port"];
+const KEYS: [&str; 8] = [
+    "port",
+    "token",
+    "safe_mode",
+    "allowed_origins",
+    "extension_ids",
+    "out_port",
+    "touchdesigner",
+    "scene",
+];
 const OVERRIDES: [(&str, &str); 2] = [("HYDRA_DECK_PORT", "port"), ("HYDRA_DECK_TOKEN", "token")];
 
 #[derive(Clone, Debug)]
@@ -21,6 +29,9 @@ pub struct Config {
     pub safe_mode: bool,
     pub allowed_origins: Vec<String>,
     pub extension_ids: Vec<String>,
+    /// Read by the toolset of the same name.
+    pub touchdesigner: Value,
+    pub scene: Value,
     /// About keys that mean nothing to this version.
     pub warnings: Vec<String>,
 }
@@ -33,6 +44,8 @@ impl Default for Config {
             safe_mode: true,
             allowed_origins: Vec::new(),
             extension_ids: Vec::new(),
+            touchdesigner: Value::Null,
+            scene: Value::Null,
             warnings: Vec::new(),
         }
     }
@@ -84,6 +97,8 @@ impl Config {
                     strings(value)?.iter().map(|it| origin(it)).collect::<Result<_, _>>()?
             }
             "extension_ids" => self.extension_ids = strings(value)?,
+            "touchdesigner" => self.touchdesigner = value.clone(),
+            "scene" => self.scene = value.clone(),
             _ => unreachable!("{key} is not in KEYS"),
         }
         Ok(())

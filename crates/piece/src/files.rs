@@ -68,13 +68,17 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(json: &str) -> Result<T, File
     }
 }
 
+pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    parse_versioned(&read_text(path)?)
+}
+
 /// Reads a small file that is kept beside the piece. One that is damaged is set aside, and the
 /// error is a sentence about that.
 pub fn read_side_file<T: DeserializeOwned>(
     path: &Path,
     now: SystemTime,
 ) -> Result<Option<T>, String> {
-    match read_text(path).and_then(|json| parse_versioned(&json)) {
+    match read_versioned(path) {
         Ok(value) => Ok(Some(value)),
         Err(error) if error.is_missing() => Ok(None),
         Err(error) => {

@@ -16,7 +16,7 @@ pub mod text;
 mod tokens;
 
 pub use change::{Entry, Stamp};
-pub use files::{FileError, read_side_file, read_text, write_side_file};
+pub use files::{FileError, read_side_file, read_text, read_versioned, write_side_file};
 pub use piece::{Author, Block, EditError, Hand, MAX_BLOCKS, MAX_CODE_BYTES, Piece, Step};
 pub use setting::{AudioSetting, Moving, Setting, SettingValue};
 pub use store::{HistoryError, Store, Undo};

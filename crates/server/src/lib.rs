@@ -28,6 +28,8 @@ mod header {
     pub const KEY: &str = "x-hydra-key";
     /// The caller's name for itself, percent-encoded.
     pub const CLIENT: &str = "x-hydra-client";
+    /// The caller's working folder, percent-encoded.
+    pub const FOLDER: &str = "x-hydra-folder";
     /// `mcp` on a call that the stdio proxy passes on.
     pub const DOOR: &str = "x-hydra-door";
     /// The lengths of a packed answer's pictures.

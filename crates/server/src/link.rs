@@ -32,12 +32,16 @@ pub struct Link<L> {
     locator: tokio::sync::Mutex<L>,
     idle: Mutex<Vec<Connection>>,
     operator_key: Option<Secret>,
+    /// This process's working folder, ready for a header.
+    folder: String,
 }
 
 impl<L: Locate> Link<L> {
     /// Calls as an agent, or with a key as the operator.
     pub fn new(locator: L, operator_key: Option<Secret>) -> Self {
-        Self { locator: locator.into(), idle: Mutex::default(), operator_key }
+        let folder = std::env::current_dir().unwrap_or_default();
+        let folder = utf8_percent_encode(&folder.to_string_lossy(), NON_ALPHANUMERIC).to_string();
+        Self { locator: locator.into(), idle: Mutex::default(), operator_key, folder }
     }
 
     /// Connects ahead of the first call.
@@ -78,7 +82,8 @@ impl<L: Locate> Link<L> {
         let request = || {
             let request = Request::post(format!("/deck/tools/{}", escaped(name)))
                 .header(ACCEPT, PACKED)
-                .header(header::CLIENT, escaped(client));
+                .header(header::CLIENT, escaped(client))
+                .header(header::FOLDER, &self.folder);
             if door == Door::Mcp { request.header(header::DOOR, "mcp") } else { request }
         };
         self.send(request, body).await

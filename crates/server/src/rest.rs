@@ -1,6 +1,6 @@
 //! The control API under `/deck/`.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use axum::{
     Extension, Json,
@@ -37,7 +37,9 @@ fn status_of(answer: &Answer) -> StatusCode {
         _ if answer.is_ok() => StatusCode::OK,
         "bad_arguments" | "bad_request" | "unknown_toolset" => StatusCode::BAD_REQUEST,
         "unauthorized" | "bad_key" => StatusCode::UNAUTHORIZED,
-        "bad_host" | "origin_refused" | "operator_only" | "safe_mode" => StatusCode::FORBIDDEN,
+        "bad_host" | "origin_refused" | "operator_only" | "safe_mode" | "show_locked" => {
+            StatusCode::FORBIDDEN
+        }
         "unknown_tool" | "unknown_route" => StatusCode::NOT_FOUND,
         "wrong_method" => StatusCode::METHOD_NOT_ALLOWED,
         "too_large" => StatusCode::PAYLOAD_TOO_LARGE,
@@ -139,9 +141,13 @@ pub async fn call(
 
 fn caller(role: Role, headers: &HeaderMap) -> Caller {
     let is_proxied = headers.get(header::DOOR).is_some_and(|door| door == "mcp");
-    let client = headers.get(header::CLIENT);
-    let client = client.map(|name| percent_decode(name.as_bytes()).decode_utf8_lossy());
-    Caller::new(role, if is_proxied { Door::Mcp } else { Door::Rest }, client.as_deref())
+    let text = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
+    let door = if is_proxied { Door::Mcp } else { Door::Rest };
+    let folder = text(header::FOLDER).map(|folder| PathBuf::from(&*folder));
+    Caller {
+        folder: folder.filter(|folder| folder.is_absolute()),
+        ..Caller::new(role, door, text(header::CLIENT).as_deref())
+    }
 }
 
 fn tool_name(name: Result<Option<Path<String>>, PathRejection>) -> Result<String, Refusal> {

@@ -5,10 +5,13 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Caller, Door, Outcome, Role, arguments::shortened};
+use crate::{Caller, Door, Effect, Outcome, Role, arguments::shortened};
 
 /// The arguments that say what a call is about.
-const SUBJECTS: [&str; 4] = ["name", "slot", "output", "action"];
+const SUBJECTS: [&str; 6] = ["name", "knob", "path", "slot", "output", "action"];
+const MAX_TEXT_CHARS: usize = 400;
+const MAX_ITEMS: usize = 12;
+const MAX_DEPTH: u8 = 2;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Activity {
@@ -18,7 +21,12 @@ pub struct Activity {
     pub door: Door,
     pub client: Option<String>,
     pub tool: String,
+    /// What this call could do; `None` if there is no such tool.
+    pub effect: Option<Effect>,
     pub subject: Option<String>,
+    /// With long texts and lists cut short.
+    #[serde(skip)]
+    pub arguments: Value,
     /// The refusal's code and words.
     pub error: Option<&'static str>,
     pub say: Option<String>,
@@ -36,6 +44,8 @@ impl Activity {
                 .iter()
                 .find_map(|key| arguments[key].as_str())
                 .map(|it| shortened(it).to_string()),
+            effect: None,
+            arguments: abridged(arguments, 0),
             error: None,
             say: None,
         }
@@ -44,5 +54,22 @@ impl Activity {
     pub(crate) fn end(self, outcome: &Outcome) -> Self {
         let refusal = outcome.as_ref().err();
         Self { error: refusal.map(|it| it.error), say: refusal.map(|it| it.say.clone()), ..self }
+    }
+}
+
+fn abridged(value: &Value, depth: u8) -> Value {
+    match value {
+        Value::String(text) => match text.char_indices().nth(MAX_TEXT_CHARS) {
+            Some((end, _)) => format!("{}…", &text[..end]).into(),
+            None => value.clone(),
+        },
+        Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => "…".into(),
+        Value::Array(items) => {
+            items.iter().take(MAX_ITEMS).map(|item| abridged(item, depth + 1)).collect()
+        }
+        Value::Object(fields) => (fields.iter().take(MAX_ITEMS))
+            .map(|(name, item)| (shortened(name), abridged(item, depth + 1)))
+            .collect(),
+        _ => value.clone(),
     }
 }

@@ -1,5 +1,7 @@
 //! Who is calling. Doors decide this; arguments never do.
 
+use std::path::PathBuf;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -24,6 +26,8 @@ pub struct Caller {
     pub door: Door,
     /// What the client calls itself. A label for people to read, which proves nothing.
     pub client: Option<String>,
+    /// Where the client works, if it said.
+    pub folder: Option<PathBuf>,
 }
 
 const MAX_CLIENT_CHARS: usize = 64;
@@ -33,7 +37,8 @@ impl Caller {
         let printable = |name: &str| -> String {
             name.trim().chars().filter(|c| !c.is_control()).take(MAX_CLIENT_CHARS).collect()
         };
-        Self { role, door, client: client.map(printable).filter(|name| !name.is_empty()) }
+        let client = client.map(printable).filter(|name| !name.is_empty());
+        Self { role, door, client, folder: None }
     }
 
     pub fn is_operator(&self) -> bool {

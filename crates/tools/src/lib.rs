@@ -35,19 +35,26 @@ mod activity;
 mod arguments;
 mod caller;
 mod gate;
+mod lock;
 mod meta;
 mod nearest;
 mod outcome;
+mod pattern;
 mod reference;
+mod registry;
+mod rules;
 mod schema;
 mod tool;
 
 pub use activity::Activity;
 pub use caller::{Caller, Door, Role};
-pub use gate::{Call, Gate, Policy, Registry};
+pub use gate::{Call, Gate};
+pub use lock::{Mode, Need, Policy, QUESTION, show_locked};
 pub use nearest::nearest;
 pub use outcome::{Outcome, Pictured, Refusal, Reply, Success};
 pub use reference::reference_page;
+pub use registry::Registry;
+pub use rules::{Range, Rule, Rules, Target};
 pub use tool::{Effect, NoArguments, Spec, Tool, Toolset, Toolsets};
 
 pub type Object = serde_json::Map<String, serde_json::Value>;

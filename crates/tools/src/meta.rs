@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Effect, Object, Outcome, Refusal, Registry, Spec, Tool, Toolset};
+use crate::{Call, Effect, Need, Object, Outcome, Refusal, Registry, Spec, Tool, Toolset};
 
 pub fn register(registry: &mut Registry) {
     registry.add(Tool::new(
@@ -24,7 +24,7 @@ pub fn register(registry: &mut Registry) {
          that tool's answer.",
         (),
         run_tool,
-    ));
+    ).needing(|_| Need::Nothing));
 }
 
 #[derive(Deserialize, JsonSchema)]

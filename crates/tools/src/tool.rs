@@ -5,7 +5,7 @@ use std::{fmt, pin::Pin, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Call, Object, Outcome, Refusal, Reply, arguments, nearest, schema};
+use crate::{Call, Need, Object, Outcome, Refusal, Reply, arguments, nearest, schema};
 
 /// The most that a tool can do. The gate decides by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +67,12 @@ pub struct Toolsets(Vec<Toolset>);
 impl Toolsets {
     pub fn all() -> Self {
         Self(Toolset::ALL.into())
+    }
+
+    #[must_use]
+    pub fn and(mut self, toolset: Toolset) -> Self {
+        self.0.push(toolset);
+        self
     }
 
     /// The deck's own tools are in every selection, since they reach all the others.
@@ -141,10 +147,13 @@ impl Spec {
 
 type Running = Pin<Box<dyn Future<Output = Outcome> + Send>>;
 type Handler = Box<dyn Fn(Call, Object) -> Running + Send + Sync>;
+type Needing = Box<dyn Fn(&Object) -> Need + Send + Sync>;
 
 pub struct Tool {
     pub(crate) spec: Spec,
     handler: Handler,
+    need: Option<Needing>,
+    pub(crate) is_for_operator: bool,
 }
 
 impl Tool {
@@ -179,7 +188,30 @@ impl Tool {
             let running = arguments::typed(given).map(|typed| handler(state.clone(), call, typed));
             Box::pin(async move { running?.await?.into_outcome() })
         });
-        Self { spec, handler }
+        Self { spec, handler, need: None, is_for_operator: false }
+    }
+
+    /// Keeps the tool from agents at all times.
+    #[must_use]
+    pub fn for_operator(mut self) -> Self {
+        self.is_for_operator = true;
+        self
+    }
+
+    /// Says what each call needs from a show's rules, given its checked arguments. Without this,
+    /// a tool that is not a read passes only when a rule names it.
+    #[must_use]
+    pub fn needing(mut self, need: impl Fn(&Object) -> Need + Send + Sync + 'static) -> Self {
+        self.need = Some(Box::new(need));
+        self
+    }
+
+    pub(crate) fn need(&self, arguments: &Object) -> Need {
+        match &self.need {
+            Some(need) => need(arguments),
+            None if self.spec.effect == Effect::Read => Need::Nothing,
+            None => Need::Naming,
+        }
     }
 
     /// `arguments` have been through [`arguments::conform`].

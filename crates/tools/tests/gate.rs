@@ -156,7 +156,12 @@ async fn safe_mode_holds_on_every_route() {
         assert_eq!(answer(name, arguments.clone()).await["error"], "safe_mode", "{name}");
         let operator = Caller::new(Role::Operator, Door::Rest, None);
         assert!(gate(Policy::default()).call(operator, name, arguments.clone()).await.is_ok());
-        assert!(gate(Policy { safe_mode: false }).call(agent(), name, arguments).await.is_ok());
+        assert!(
+            gate(Policy { safe_mode: false, ..Policy::default() })
+                .call(agent(), name, arguments)
+                .await
+                .is_ok()
+        );
     }
     let listing = answer("list_tools", Value::Null).await;
     let names: Vec<_> = listing["tools"].as_array().unwrap().iter().map(|t| &t["name"]).collect();
@@ -166,7 +171,7 @@ async fn safe_mode_holds_on_every_route() {
 
 #[tokio::test]
 async fn run_tool_passes_pictures_on() {
-    let gate = gate(Policy { safe_mode: false });
+    let gate = gate(Policy { safe_mode: false, ..Policy::default() });
     let success = gate.call(agent(), "run_tool", json!({ "name": "wipe" })).await.unwrap();
     assert_eq!(success.pictures, [b"png"]);
 }

@@ -12,6 +12,7 @@ pub mod render;
 pub mod serve;
 pub mod status;
 pub mod stop;
+pub mod touchdesigner;
 mod welcome;
 
 /// The client name under which the command line's calls are recorded.

@@ -5,9 +5,12 @@ use std::{io, process::ExitCode};
 use anyhow::{Context, Result, bail};
 use hydra::Hydra;
 use outputs::Outputs;
+use scene::Scenes;
 use server::{Address, Deck, Link, Listener, Pages};
+use show::Show;
 use tabs::{Access, Site};
 use tools::{Gate, Policy, Registry};
+use touchdesigner::Touchdesigner;
 
 use super::{status, welcome};
 use crate::{
@@ -27,6 +30,9 @@ pub struct Options {
     /// Play a starter piece if this home never had one, open the page, and say how to connect
     #[arg(long)]
     welcome: bool,
+    /// Turn safe mode off for this run. It opens nothing during a show
+    #[arg(long, conflicts_with = "detach")]
+    allow_destructive: bool,
     /// This process is the detached deck, and owes its starter a verdict on stdout
     #[arg(long, hide = true, conflicts_with = "detach")]
     launched: bool,
@@ -91,6 +97,7 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
         return Err(Verdict::Failed("the token must differ from the operator's key".into()));
     }
 
+    let show = Show::open(home.path());
     let hydra = Hydra::open(home.path()).await.context("cannot open the piece")?;
     if options.welcome {
         hydra.play_welcome_if_new().await;
@@ -99,8 +106,13 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     hydra.register(&mut registry);
     let outputs = Outputs::open(home.path(), &hydra);
     outputs.register(&mut registry);
-    let gate = Gate::new(registry, Policy { safe_mode: config.safe_mode });
-    let pages = tabs::routes(Site {
+    show.register(&mut registry);
+    Touchdesigner::open(home.path(), &config.touchdesigner, &show)?.register(&mut registry);
+    let scenes = Scenes::open(home.path(), &config.scene, &config.allowed_origins, &show)?;
+    scenes.register(&mut registry);
+    let safe_mode = config.safe_mode && !options.allow_destructive;
+    let gate = Gate::new(registry, Policy { safe_mode, mode: show.mode() });
+    let mut pages = tabs::routes(Site {
         tabs: hydra.tabs.clone(),
         access: Access::new(
             listener.port(),
@@ -112,6 +124,7 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
         sketches: hydra.sketches_folder().into(),
         command: welcome::command(),
     });
+    pages.public = pages.public.merge(scenes.routes());
     let deck = Deck { gate, instructions: hydra::INSTRUCTIONS, token, operator_key };
     Ok(Started { lock, listener, deck, pages, hydra, outputs })
 }
