@@ -2,8 +2,11 @@
 import "./style/page.css";
 import "./style/editor.css";
 import "./style/panels.css";
+import "./style/show.css";
 import { runScopeHandlers } from "@codemirror/view";
+import { banner, showLight } from "./banner.ts";
 import { connect, isOn } from "./connect.ts";
+import { cues } from "./cues.ts";
 import { button, fill, h } from "./dom.ts";
 import { Editor } from "./editor/editor.ts";
 import { knobs } from "./knobs.ts";
@@ -13,6 +16,7 @@ import { Drawer } from "./panels/drawer.ts";
 import { help } from "./panels/help.ts";
 import { history } from "./panels/history.ts";
 import { library } from "./panels/library.ts";
+import { show } from "./panels/show.ts";
 import { statusFacts } from "./status.ts";
 
 const VISITED = "hydra-deck visited";
@@ -21,7 +25,7 @@ const NEWS_MS = 5000;
 const { link, screen } = connect("performer");
 const editor = new Editor(link);
 const helpPanel = help(link);
-const drawer = new Drawer([library(link), history(link), agents(link), helpPanel], () =>
+const drawer = new Drawer([library(link), history(link), agents(link), show(link), helpPanel], () =>
   editor.view.focus(),
 );
 const hush = button(
@@ -35,11 +39,13 @@ hush.className = "hush";
 const desk = h(
   "div",
   "desk",
+  banner(link),
   h("main", "", editor.view.dom, editor.orphans, messageLine),
-  h("div", "side operator", drawer.element, knobs(link)),
+  h("div", "side operator", drawer.element, cues(link), knobs(link)),
   h(
     "footer",
     "",
+    showLight(link),
     statusFacts(link, screen),
     ticker,
     watching,

@@ -67,7 +67,7 @@ export function installAudio(): void {
     restorers[setter] = () => set(initial);
     methods[setter] = (given) => {
       const value = checked(setter, given);
-      claim(`audio:${setter}`, () => set(value));
+      claim(`audio:${setter}`, () => set(value), String(value));
     };
   }
 

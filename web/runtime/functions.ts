@@ -1,6 +1,7 @@
 // The table of transforms: `setFunction`, and a note of where each call was written.
 import type { Chain, Definition, Method } from "hydra-synth";
 import { sites } from "./arguments.ts";
+import { permit } from "./confinement.ts";
 import { explain } from "./exceptions.ts";
 import { describe, fail, here, Refusal, warn } from "./problems.ts";
 import { claim, claimed, current, runs, setDefault, type Run } from "./runs.ts";
@@ -87,13 +88,15 @@ function checkDefinition(given: Partial<Definition> | undefined): asserts given 
 
 function setFunction(given?: Partial<Definition>): void {
   checkDefinition(given);
+  // A source and a method may share a name.
+  const key = `${given.type === "src" ? "source-function" : "function"}:${given.name}`;
+  permit(key);
   // hydra-synth changes the object, so that a second call with it would break the function.
   hydra.generator.setFunction({ ...given, inputs: given.inputs ?? [] });
   const definition = hydra.generator.glslTransforms[given.name] as Definition;
   definitionSites.set(definition, here());
   instrument(definition);
-  // A source and a method may share a name.
-  claim(`${given.type === "src" ? "source-function" : "function"}:${given.name}`, () => {
+  claim(key, () => {
     if (hydra.generator.glslTransforms[definition.name] !== definition) install(definition);
   });
 }

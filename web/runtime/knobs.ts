@@ -107,7 +107,7 @@ function knob(given: unknown, initial?: unknown, range?: unknown): LiveValue {
 
 function set(given: unknown, value: unknown, initial?: number): void {
   const [name, position] = [asName(given), { value: asNumber("value", value), initial }];
-  claim(`knob-position:${name}`, () => positions.set(name, position));
+  claim(`knob-position:${name}`, () => positions.set(name, position), String(position.value));
 }
 
 export function installKnobs(): void {

@@ -1,5 +1,6 @@
 // `loadScript`, and the sources `s0` to `s3`.
 import type { Source, Texture } from "hydra-synth";
+import { permit } from "./confinement.ts";
 import { explain, needsBrowser } from "./exceptions.ts";
 import { redirectImports } from "./imports.ts";
 import { closeMoving, movingMethods } from "./moving.ts";
@@ -140,7 +141,7 @@ function initImage(this: Source, given?: unknown, options?: object): void {
     // Until the image arrives, the source keeps the one that it had.
     if (image) Object.assign(this, { tex: image, src: size, dynamic: false });
   };
-  claim(key, apply);
+  claim(key, apply, target.slice(0, 200));
   during(run, surface.loadImage(target, asksServers(run), options ?? {})).then(
     (texture) => {
       image = texture;
@@ -175,6 +176,7 @@ export function installLoads(): void {
       initCanvas: refuse("initCanvas"),
     }),
     init(this: Source, ...args: unknown[]): void {
+      permit(`source:${this.label}`);
       initSource.apply(this, args);
       const { src, tex, label } = this;
       const { dynamic = true } = args[0] as { dynamic?: boolean };

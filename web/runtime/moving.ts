@@ -158,7 +158,7 @@ function init(kind: MovingKind): (this: Source, target?: unknown, options?: obje
       run: current,
       site: here(),
     };
-    claim(`source:${this.label}`, () => fulfil(this, wish));
+    claim(`source:${this.label}`, () => fulfil(this, wish), wish.target.slice(0, 200));
   };
 }
 

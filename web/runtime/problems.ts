@@ -11,6 +11,8 @@ export type Kind =
   | "needs_browser"
   | "timeout"
   | "memory"
+  | "locked"
+  | "flash"
   | "suspect";
 
 export interface Details {

@@ -1,4 +1,5 @@
 // Brings Hydra from the blocks that are running to a new set of blocks.
+import { permit } from "./confinement.ts";
 import { explain, failLater } from "./exceptions.ts";
 import { Schedule } from "./fades.ts";
 import { isOutdated, probeDefinitions } from "./functions.ts";
@@ -45,8 +46,15 @@ export function installProgram(): void {
 function claimTakenGlobals(run: Run, before: unknown[]): void {
   stockGlobals.forEach(([name], index) => {
     const value = globals[name];
-    if (value !== before[index] && value !== hydra.synth[name])
+    if (value === before[index] || value === hydra.synth[name]) return;
+    try {
+      enter(run);
+      permit(`global:${name}`);
       run.claims.set(`global:${name}`, () => (globals[name] = value));
+    } catch (thrown) {
+      globals[name] = before[index];
+      fail(explain(thrown));
+    }
   });
 }
 

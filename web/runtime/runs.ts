@@ -8,6 +8,8 @@ export interface Block {
   name: string;
   code: string;
   serial: number;
+  /** If set, it may hold only these, and what no other block uses. */
+  confined?: string[];
 }
 
 type Apply = () => void;
@@ -19,6 +21,8 @@ export class Run {
   /** The block's name in stack traces. */
   readonly file = `block#${++runsStarted}`;
   readonly claims = new Map<string, Apply>();
+  /** What each claim on the clock, the size or the view sets it to. */
+  readonly values = new Map<string, string>();
   /** The GLSL of each transform that its chains used, and the stack of one use. */
   readonly uses = new Map<string, { glsl: string; site: string }>();
   readonly reported = new Set<string>();
@@ -70,8 +74,17 @@ export function owner(key: string): Run | undefined {
   return newest;
 }
 
-export function claim(key: string, apply: Apply): void {
+let permit: (key: string, value?: string) => void = () => {};
+
+/** `guard` throws if the current block may not make the claim. */
+export function guardClaims(guard: typeof permit): void {
+  permit = guard;
+}
+
+export function claim(key: string, apply: Apply, value?: string): void {
   if (current.ended) return;
+  permit(key, value);
+  if (value !== undefined) current.values.set(key, value);
   current.claims.set(key, apply);
   if (owner(key) === current) apply();
 }

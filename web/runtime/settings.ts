@@ -1,4 +1,5 @@
 // The globals that a sketch assigns to, the canvas size, and arrays as sequences.
+import { permit } from "./confinement.ts";
 import { callBack } from "./exceptions.ts";
 import { describe, here, Refusal, warn } from "./problems.ts";
 import { claim, current, setDefault } from "./runs.ts";
@@ -80,7 +81,8 @@ function installAssignments(): void {
   for (const name of Object.keys(DEFAULTS)) {
     const set = (value: unknown): void => {
       const accepted = checked(name, value);
-      claim(`setting:${name}`, () => (settings[name] = accepted));
+      const number = typeof accepted === "number" ? String(accepted) : undefined;
+      claim(`setting:${name}`, () => (settings[name] = accepted), number);
     };
     define(globals, name, name === "bpm" ? tempo : () => settings[name], set);
   }
@@ -89,7 +91,11 @@ function installAssignments(): void {
     globals,
     "time",
     () => hydra.synth.time,
-    (value) => (hydra.synth.time = asNumber("time", value)),
+    (value) => {
+      // hydra-synth itself writes the time back on each frame.
+      if (value !== hydra.synth.time) permit("setting:time");
+      hydra.synth.time = asNumber("time", value);
+    },
   );
 }
 
@@ -122,7 +128,7 @@ function installSize(): void {
       const message = `setResolution got ${describe(asked[0])} by ${describe(asked[1])}; each side must be from 1 to ${surface.maxSide}`;
       throw new Refusal({ kind: "argument", message, word: "setResolution" });
     }
-    claim("size:", () => resize(width, height));
+    claim("size:", () => resize(width, height), `${width}x${height}`);
   };
   publish("setResolution", hydra.setResolution);
   setDefault("size", () => resize(defaultWidth, defaultHeight));

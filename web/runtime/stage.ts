@@ -1,6 +1,7 @@
 // Sets the runtime up around a Hydra instance, moves its clock, and describes it.
 import type { Output } from "hydra-synth";
 import { describeAudio } from "./audio.ts";
+import { holds, installConfinement } from "./confinement.ts";
 import { installFunctions } from "./functions.ts";
 import { installImports } from "./imports.ts";
 import { installInputs } from "./inputs.ts";
@@ -29,6 +30,7 @@ function hush(): void {
 
 export function install(surface: Surface): void {
   attach(surface);
+  installConfinement();
   installTimers();
   installFunctions();
   installOutputs();
@@ -62,6 +64,7 @@ export function blockFacts(): object[] {
     outputs: claimed(run, "output").sort(),
     needs_browser: run.needsBrowser,
     loads: [...run.loads],
+    holds: holds(run),
   }));
 }
 
@@ -74,14 +77,21 @@ export function describeStage(): object {
     size: { width: hydra.width, height: hydra.height },
     showing: shown === "all" ? shown : shown.label,
     fading: outputsAreFading() || viewIsFading(),
+    moves_in_steps: describeMotion().moves_in_steps,
     sources: [...sourceStates.values()].sort((a, b) => a.slot.localeCompare(b.slot)),
     blocks: blockFacts(),
     controls: { knobs: describeKnobs(), audio: describeAudio(), uses_midi: usesMidi },
   };
 }
 
+interface Motion {
+  lag: number;
+  reads_outputs: boolean;
+  moves_in_steps: boolean;
+}
+
 /** How the picture of one output, or the one on screen, behaves over time. */
-export function describeMotion(output?: Output): object {
+export function describeMotion(output?: Output): Motion {
   const shown = output ?? view();
   const outputs = new Set(shown === "all" ? hydra.o : [shown]);
   const frames = Math.max(...[...outputs].map((each) => lag(each)));

@@ -60,7 +60,7 @@ export function installView(): void {
   hydra.renderAll = hydra.renderFbo = present;
   publish("render", (output?: unknown) => {
     const next = output ? asOutput(output, "render") : "all";
-    claim("view:", () => show(next));
+    claim("view:", () => show(next), next === "all" ? next : next.label);
   });
   setDefault("view", () => show(hydra.o[0]));
 }

@@ -50,7 +50,24 @@ export interface Knob {
   controller?: unknown;
 }
 
+export interface Cue {
+  id: number;
+  author: Author;
+  client: string | null;
+  summary: string;
+  code: string | null;
+}
+
+export interface Show {
+  on: boolean;
+  allow: string[];
+  settings: { allow_strobes: boolean; fps: number };
+  alerts: { system: string; code: string; say: string }[];
+}
+
 export interface Topics {
+  show: Show;
+  cues: Cue[];
   piece: Piece;
   clock: Clock;
   inputs: Snapshot;

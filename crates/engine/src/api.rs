@@ -7,6 +7,8 @@ use std::time::Instant;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Flash;
+
 pub const DEFAULT_SIZE: Size = Size { width: 1280, height: 720 };
 /// The longest side of the canvas or of a source image, in pixels.
 pub const MAX_SIDE: u32 = 8192;
@@ -40,6 +42,9 @@ pub struct Block {
     /// output, the view, `speed`, a source) the higher serial wins. A block runs again only when
     /// its serial or its code changes.
     pub serial: u64,
+    /// If set, the block may hold only these, and what no other block uses. See [`BlockFacts::holds`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confined: Option<Vec<String>>,
 }
 
 /// How the picture gets from what is playing to a new program.
@@ -66,6 +71,10 @@ pub enum ProblemKind {
     NeedsBrowser,
     Timeout,
     Memory,
+    /// A confined block reached for something that it may not change.
+    Locked,
+    /// The picture flashes at or past the broadcast rule.
+    Flash,
     /// Runs, but probably does not do what its author meant.
     Suspect,
 }
@@ -143,6 +152,36 @@ pub struct BlockFacts {
     /// The files and URLs that it has asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loads: Vec<String>,
+    /// Its claims that are in force, such as `output:o1` or `setting:speed=2`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub holds: Vec<String>,
+}
+
+/// What playing a program ahead showed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rehearsal {
+    pub frame_ms: f64,
+    pub flash: Flash,
+    /// How far ahead it was played.
+    pub seconds: f64,
+    /// For [`crate::Engine::prepare`].
+    pub(crate) shaders: Vec<String>,
+}
+
+/// The live picture, over the last two seconds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Vitals {
+    pub watched_seconds: f64,
+    pub fps: f64,
+    /// The median. `None` while a tab draws the picture.
+    pub frame_ms: Option<f64>,
+    pub longest_gap_ms: f64,
+    pub black_seconds: Option<f64>,
+    pub solid_seconds: Option<f64>,
+    /// Since it last moved. `None` if it has been still since the piece changed.
+    pub stopped_seconds: Option<f64>,
+    pub flash: Flash,
 }
 
 /// One frame of the screen: RGBA, top row first. Alpha means nothing; the screen ignores it.
@@ -205,7 +244,7 @@ pub struct Measured {
     pub frozen: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
     pub adapter: Adapter,
     pub pid: u32,
@@ -215,6 +254,8 @@ pub struct Status {
     pub fps: f64,
     pub frames_drawn: u64,
     pub stage: Stage,
+    /// Only while it is watched.
+    pub vitals: Option<Vitals>,
 }
 
 /// The state of Hydra itself.
@@ -227,6 +268,8 @@ pub struct Stage {
     /// `o0` to `o3`, or `all`.
     pub showing: String,
     pub fading: bool,
+    /// It may stand still between steps of an array or a timer.
+    pub moves_in_steps: bool,
     /// The slots that hold something.
     pub sources: Vec<Source>,
     pub blocks: Vec<BlockFacts>,

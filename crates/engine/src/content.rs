@@ -19,6 +19,7 @@ pub struct Sampling {
 }
 
 pub struct Shader {
+    pub source: String,
     pub translation: Translation,
     /// For the vertex shader of an output, and for that of the canvas.
     pub pipelines: [OnceCell<gpu::Pipeline>; 2],
@@ -29,13 +30,23 @@ pub struct Shader {
 }
 
 impl Shader {
-    pub fn new(translation: Translation) -> Self {
+    pub fn new(source: String, translation: Translation) -> Self {
         Self {
+            source,
             translation,
             pipelines: Default::default(),
             banded_pipeline: OnceCell::new(),
             passed_trial: Cell::new(false),
             last: RefCell::new(None),
+        }
+    }
+
+    /// With a pipeline for an output, which was compiled elsewhere.
+    pub fn with(self, pipeline: gpu::Pipeline) -> Self {
+        if pipeline.is_banded() {
+            Self { banded_pipeline: Some(pipeline).into(), ..self }
+        } else {
+            Self { pipelines: [pipeline.into(), OnceCell::new()], ..self }
         }
     }
 }

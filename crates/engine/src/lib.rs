@@ -7,6 +7,7 @@
 mod api;
 mod child;
 mod content;
+mod flash;
 mod glsl;
 mod gpu;
 mod loads;
@@ -19,11 +20,12 @@ mod supervisor;
 
 pub use api::*;
 pub use child::run_if_child;
+pub use flash::{Flash, FlashKind};
 pub use loads::{Kind as LoadKind, locate, locate_sound};
 pub use moving::cameras;
 pub use picture::{Shot, compose_look, encode_png};
 pub use render::{Frame, InputFeed, RenderError, RenderJob, render};
-pub use supervisor::{Engine, check_once};
+pub use supervisor::{Engine, Scrutiny, check_once};
 
 /// The graphics adapter that the engine would draw with.
 pub fn find_adapter() -> Result<Adapter, EngineError> {

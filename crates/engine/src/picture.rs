@@ -12,7 +12,7 @@ const MAX_PNG_BYTES: usize = 700_000;
 const SHEET_GAP: u32 = 4;
 const SHEET_GAP_GREY: u8 = 96;
 
-const BLACK_LEVEL: u8 = 12;
+pub const BLACK_LEVEL: u8 = 12;
 const WHITE_LEVEL: u8 = 243;
 /// A picture is black with fewer lit pixels than this, and blown out with more white ones than that.
 const BLACK_SHARE: f64 = 0.0001;

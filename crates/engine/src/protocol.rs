@@ -5,8 +5,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Report, Size, Status,
-    Transition,
+    Block, EngineError, Event, Folders, Function, Look, Picture, Problem, Rehearsal, Report, Size,
+    Status, Transition,
 };
 
 /// The first argument of a child. The second is a [`Launch`] as JSON.
@@ -38,7 +38,22 @@ pub struct Candidate {
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct Audition {
+    pub program: Vec<Block>,
+    pub time: f64,
+    pub inputs: String,
+    pub is_thorough: bool,
+    /// The live child is sending frames, and so needs its shaders compiled ahead.
+    pub is_fed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
 pub enum Call {
+    /// Answered with a pulse by the thread that reads calls, however busy the child is.
+    Pulse,
+    Rehearse(Audition),
+    /// Compiles these sources beside the live picture.
+    Prepare(Vec<String>),
     Check(Candidate),
     Preview(Candidate, Look),
     /// With a `time`, the clock is set to it.
@@ -49,7 +64,8 @@ pub enum Call {
     },
     Look(Look),
     Status,
-    /// Both answer as `Status` does.
+    /// These three answer as `Status` does.
+    Watch,
     Follow,
     Feed {
         fps: f64,
@@ -61,6 +77,8 @@ pub enum Call {
 
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
+    Done,
+    Rehearsal(Rehearsal),
     Report(Report),
     Preview(Report, Option<Picture>),
     Picture(Picture),
@@ -82,6 +100,7 @@ impl Answer {
 pub enum Message {
     Reply(u64, Result<Answer, EngineError>),
     Event(Event),
+    Pulse,
     /// Its RGBA rows follow.
     Frame {
         size: Size,

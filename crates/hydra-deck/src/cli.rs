@@ -7,8 +7,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        call, check, connect, doctor, extension, list, mcp, open, render, serve, status, stop,
-        touchdesigner,
+        call, check, connect, doctor, extension, list, mcp, open, render, serve, show, status, stop,
+        touchdesigner, watch,
     },
     home::Home,
 };
@@ -35,6 +35,10 @@ pub enum Command {
     Stop,
     /// Show whether the deck runs, and what it plays
     Status(status::Options),
+    /// Lock the deck for a show, or end one
+    Show(show::Options),
+    /// Report what goes wrong with the picture, the sound, the outputs or the deck
+    Watch(watch::Options),
     /// Call a tool as an agent, and print its JSON answer
     Call(call::Options),
     /// List the running deck's tools
@@ -64,6 +68,8 @@ impl Command {
             Self::Extension(options) => extension::run(&home, options),
             Self::Stop => block_on(stop::run(&home)),
             Self::Status(options) => block_on(status::run(&home, &options)),
+            Self::Show(options) => block_on(show::run(&home, options)),
+            Self::Watch(options) => block_on(watch::run(&home, &options)),
             Self::Call(options) => block_on(call::run(&home, &options)),
             Self::Tools(options) => block_on(list::run(&home, &options)),
             Self::Check(options) => check::run(&home, &options),

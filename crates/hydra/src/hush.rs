@@ -12,7 +12,7 @@ use tools::Refusal;
 
 use crate::live::{Hydra, blocking};
 use crate::refusals;
-use crate::write::Turn;
+use crate::turn::Turn;
 
 /// How long a hush waits to see the picture go blank.
 const PATIENCE: Duration = Duration::from_secs(1);

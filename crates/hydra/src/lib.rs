@@ -1,6 +1,11 @@
 //! The `hydra_*` tools, and the piece that they play.
 
+mod confinement;
+mod cues;
+mod guards;
+mod health;
 mod hush;
+mod intent;
 mod live;
 mod log;
 mod looking;
@@ -9,7 +14,9 @@ mod refusals;
 mod repair;
 mod sketch_file;
 mod surfaces;
+mod timing;
 mod toolset;
+mod turn;
 mod write;
 
 use std::path::Path;
@@ -29,7 +36,8 @@ Every write is dry-run, and a refused one changes nothing: read `errors`, fix th
 again. hydra_preview shows an idea without playing it, and hydra_undo steps back. \
 hydra_reference has a primer and every function.
 
-Pass take=true only when the person asked you to change their work. hydra_hush is for emergencies.";
+Pass take=true only when the person asked you to change their work. hydra_hush is for emergencies. \
+During a show most changes are locked, and show_status says which are not.";
 
 const MEDIA: &str = "media";
 const SKETCHES: &str = "sketches";
@@ -40,7 +48,12 @@ pub fn folders(home: &Path, base: &Path) -> engine::Folders {
 }
 
 fn program(piece: &piece::Piece) -> Vec<engine::Block> {
-    let block = |piece::Step { name, code, serial }| engine::Block { name, code, serial };
+    let block = |piece::Step { name, code, serial, confined }| engine::Block {
+        name,
+        code,
+        serial,
+        confined,
+    };
     piece.steps().into_iter().map(block).collect()
 }
 

@@ -9,12 +9,16 @@ use std::time::{Duration, SystemTime};
 use engine::{Engine, Transition};
 use piece::library::Library;
 use piece::{Entry, Hand, Piece, Stamp, Store};
+use show::Show;
 use tokio::sync::{Notify, Semaphore, watch};
 use tools::Refusal;
 
+use crate::cues::Cues;
+use crate::health::Checkup;
 use crate::log::Log;
 use crate::surfaces::Showing;
-use crate::write::{Edit, Turn, Writer};
+use crate::turn::Turn;
+use crate::write::{Edit, Writer};
 use crate::{MEDIA, SKETCHES, folders};
 
 pub(crate) const MAX_WAITING_WRITES: usize = 1024;
@@ -31,6 +35,9 @@ pub struct Shared {
     pub(crate) engine: Engine,
     pub inputs: inputs::Inputs,
     pub tabs: tabs::Tabs,
+    pub show: Show,
+    pub(crate) cues: tokio::sync::Mutex<Cues>,
+    pub(crate) taking_cue: tokio::sync::Mutex<()>,
     pub(crate) showing: Mutex<Showing>,
     pub(crate) clock_is_stale: Notify,
     pub(crate) library: Library,
@@ -71,7 +78,7 @@ impl Deref for Hydra {
 
 impl Hydra {
     /// Opens the piece stored under `home` and starts it playing, without waiting for the engine.
-    pub async fn open(home: &Path) -> Result<Self, OpenError> {
+    pub async fn open(home: &Path, show: &Show) -> Result<Self, OpenError> {
         let failed = |cause| OpenError { home: home.into(), cause };
         let home = std::path::absolute(home).map_err(failed)?;
         std::fs::create_dir_all(home.join(MEDIA)).map_err(failed)?;
@@ -79,9 +86,14 @@ impl Hydra {
         let (tabs, tab_problems) = tabs::Tabs::new(folders(&home, &home.join(MEDIA)));
         let folder = home.clone();
         let opened = blocking(move || Store::open(&folder, SystemTime::now())).await;
-        let (store, damage) = opened.map_err(failed)?;
+        let (store, mut damage) = opened.map_err(failed)?;
+        let cues = Cues::open(&home, &mut damage);
+        tabs.share_with_operator("cues", cues.list());
         let hydra = Self(Arc::new(Shared {
             inputs: inputs::Inputs::open(&home, &engine),
+            show: show.clone(),
+            cues: cues.into(),
+            taking_cue: tokio::sync::Mutex::default(),
             showing: Mutex::default(),
             clock_is_stale: Notify::new(),
             log: Mutex::new(Log::new(damage, tabs.clone())),
@@ -105,6 +117,8 @@ impl Hydra {
         tokio::spawn(hydra.clone().follow_engine(events));
         tokio::spawn(hydra.clone().keep_document_fresh());
         tokio::spawn(crate::toolset::controls::run(hydra.clone()));
+        tokio::spawn(hydra.clone().share_banner());
+        show.watch(Checkup::new(&hydra));
         Ok(hydra)
     }
 
@@ -117,8 +131,8 @@ impl Hydra {
         if self.present().store.last_id() > 0 {
             return;
         }
-        let writer = Writer { hand: Hand::DECK, tool: "welcome", validate: true };
-        let welcome = self.write(writer, |present| {
+        let writer = Writer::bookkeeping(Hand::DECK.author, "welcome");
+        let welcome = self.write(writer, |present: &Present| {
             if present.store.last_id() > 0 {
                 return Err(Refusal::new("not_new", "Someone played first.", ""));
             }

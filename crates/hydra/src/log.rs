@@ -1,7 +1,7 @@
 //! What happened between calls, in bounded lists.
 
 use std::collections::VecDeque;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use engine::Problem;
 use piece::Entry;
@@ -30,6 +30,8 @@ pub(crate) struct Log {
     pub incidents: VecDeque<Incident>,
     /// What was wrong with the stored files when the deck started.
     pub damage: Vec<String>,
+    /// When the engine was last restarted, and why.
+    pub last_restart: Option<(Instant, String)>,
     /// How many of the latest incidents no reply has carried yet.
     untold: usize,
     warnings_seen: u64,
@@ -40,7 +42,7 @@ impl Log {
     pub fn new(damage: Vec<String>, tabs: tabs::Tabs) -> Self {
         damage.iter().for_each(|problem| tracing::warn!("{problem}"));
         let (warnings, incidents) = Default::default();
-        Self { warnings, incidents, damage, untold: 0, warnings_seen: 0, tabs }
+        Self { warnings, incidents, damage, last_restart: None, untold: 0, warnings_seen: 0, tabs }
     }
 
     pub fn warn(&mut self, problem: Problem) {

@@ -22,7 +22,7 @@ pub(crate) struct Located {
 }
 
 /// The line on which each block of a text starts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
 pub(crate) struct SentText(Vec<(String, u32)>);
 
 impl SentText {

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use engine::{Block, Event, Problem, Transition};
 use piece::{Author, Hand, Piece, Stamp};
@@ -11,7 +11,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::live::{Hydra, blocking};
 use crate::program;
-use crate::write::{Hushed, Turn};
+use crate::turn::{Hushed, Turn};
 
 /// How many earlier versions of a block are tried before it is dropped.
 const VERSIONS_TO_TRY: usize = 3;
@@ -38,8 +38,9 @@ impl Hydra {
             match event {
                 Event::Warning(problem) => self.log().warn(problem),
                 Event::Restarted { reason } => {
-                    self.log()
-                        .notice(format!("The engine was restarted with the piece: {reason}."));
+                    let mut log = self.log();
+                    log.notice(format!("The engine was restarted with the piece: {reason}."));
+                    log.last_restart = Some((Instant::now(), reason));
                 }
                 Event::Misbehaved { block, problem } => {
                     culprits.truncate(REMEMBERED_CULPRITS - 1);
@@ -88,6 +89,7 @@ impl Hydra {
         let mark = self.log().mark();
         self.adopt(&turn, Arc::clone(&piece));
         // Said first, so that whoever sees the repaired piece is also told why.
+        self.show.note("deck", "repair", serde_json::json!({ "name": name }), Some(&say));
         self.log().notice(say);
         match self.commit(&turn, piece, stamp).await {
             Ok(entry) => self.log().forget_warnings(&entry, mark),

@@ -61,6 +61,10 @@ impl Hydra {
         showing.blocks.iter().filter(|it| it.needs_browser).map(|it| it.name.clone()).collect()
     }
 
+    pub(crate) fn playing_blocks(&self) -> Vec<engine::BlockFacts> {
+        lock(&self.showing).blocks.clone()
+    }
+
     /// Sends the present piece to the tabs. With `take`, it wins over text in other editors.
     pub(crate) fn show_in_tabs(&self, transition: Transition, take: bool) {
         let (present, mut showing) = (self.present(), lock(&self.showing));
@@ -88,6 +92,14 @@ impl Hydra {
                 self.tabs.share("clock", json!({"time": stage.time, "speed": stage.speed, "at": at, "isPartial": is_partial}));
             }
             _ = tokio::time::timeout(BEAT, self.clock_is_stale.notified()).await;
+        }
+    }
+
+    pub(crate) async fn share_banner(self) {
+        let mut banner = self.show.banner();
+        banner.mark_changed();
+        while banner.changed().await.is_ok() {
+            self.tabs.share_with_operator("show", banner.borrow_and_update().clone());
         }
     }
 
@@ -202,7 +214,7 @@ impl Hydra {
     /// Refuses an agent's change to what the person typed in the primary tab's own editor.
     pub(crate) async fn spare_tab_editor(
         &self,
-        writer: Writer,
+        writer: &Writer,
         current: &Arc<Piece>,
         next: &Piece,
     ) -> Result<(), Refusal> {
@@ -210,7 +222,7 @@ impl Hydra {
         let Some(tab) = self.tabs.primary().filter(|_| !is_asked) else { return Ok(()) };
         // A tab that does not answer keeps the person's text by itself.
         let Ok(Some(editor)) = tab.editor().await else { return Ok(()) };
-        if matches!(writer.tool, "hydra_sketch" | "hydra_load") && !editor.own.is_empty() {
+        if matches!(writer.tool.as_str(), "hydra_sketch" | "hydra_load") && !editor.own.is_empty() {
             return Err(refusals::tab_has_other_code());
         }
         let mut touched = changed(current, next).into_iter().chain(changed(next, current));

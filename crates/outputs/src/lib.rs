@@ -4,6 +4,7 @@
 //! [`child`] runs. [`record`] feeds ffmpeg in the same way. [`movie`] encodes for `render`.
 
 mod child;
+mod health;
 mod live;
 pub mod movie;
 mod pace;
@@ -27,7 +28,9 @@ pub struct Outputs {
 impl Outputs {
     /// Starts the outputs that were running when the deck last ended. Call inside tokio.
     pub fn open(home: &Path, hydra: &hydra::Hydra) -> Self {
-        Self { live: live::Live::open(home, hydra), recorder: record::Recorder::new(home, hydra) }
+        let (live, recorder) = (live::Live::open(home, hydra), record::Recorder::new(home, hydra));
+        hydra.show.watch(health::Checkup::new(live.clone(), recorder.clone(), hydra.show.clone()));
+        Self { live, recorder }
     }
 
     pub fn register(&self, registry: &mut tools::Registry) {
@@ -37,6 +40,14 @@ impl Outputs {
 
     pub async fn shutdown(&self) {
         tokio::join!(self.live.shutdown(), self.recorder.shutdown());
+    }
+}
+
+/// Of the actions of these tools, only `start` and `stop` change anything.
+fn need(arguments: &tools::Object) -> tools::Need {
+    match arguments.get("action").and_then(|action| action.as_str()) {
+        None | Some("status" | "displays") => tools::Need::Nothing,
+        Some(_) => tools::Need::Naming,
     }
 }
 

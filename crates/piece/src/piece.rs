@@ -45,6 +45,9 @@ pub struct Block {
     pub author: Author,
     /// Blocks run in this order. Where two set the same thing, the higher serial wins.
     pub serial: u64,
+    /// On what an agent wrote during a show: the outputs and settings that it may hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confined: Option<Vec<String>>,
 }
 
 /// A block or a setting, as code to run.
@@ -53,6 +56,7 @@ pub struct Step {
     pub name: String,
     pub code: String,
     pub serial: u64,
+    pub confined: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +89,7 @@ impl Piece {
             code: code.clone(),
             author,
             serial,
+            confined: None,
         });
         Self { blocks: blocks.collect(), settings: Vec::new(), last_serial: sections.len() as u64 }
     }
@@ -107,15 +112,17 @@ impl Piece {
 
     /// Blocks and settings in the order in which they run.
     pub fn steps(&self) -> Vec<Step> {
-        let blocks = self.blocks.iter().map(|Block { name, code, serial, .. }| Step {
+        let blocks = self.blocks.iter().map(|Block { name, code, serial, confined, .. }| Step {
             name: name.clone(),
             code: code.clone(),
             serial: *serial,
+            confined: confined.clone(),
         });
         let settings = self.settings.iter().map(|Setting { value, serial }| Step {
             name: value.name(),
             code: value.code(),
             serial: *serial,
+            confined: None,
         });
         let mut steps: Vec<_> = blocks.chain(settings).collect();
         steps.sort_by_key(|step| step.serial);
@@ -126,7 +133,8 @@ impl Piece {
         self.check_owner(name, hand)?;
         let mut next = self.clone();
         let serial = next.new_serial();
-        next.put(Block { name: name.into(), code: code.into(), author: hand.author, serial });
+        let (name, code) = (name.into(), code.into());
+        next.put(Block { name, code, author: hand.author, serial, confined: None });
         next.within_limits()
     }
 
@@ -170,7 +178,7 @@ impl Piece {
         let mut incoming = Self::from_sections(sections, hand.author);
         for block in &mut incoming.blocks {
             if let Some(same) = self.block(&block.name).filter(|old| old.code == block.code) {
-                block.author = same.author;
+                (block.author, block.confined) = (same.author, same.confined.clone());
             }
         }
         self.replaced(incoming, hand, |value| !matches!(value, SettingValue::View(_)))

@@ -14,7 +14,7 @@ pub const UNNAMED: &str = "main";
 pub const MAX_TEXT_BYTES: usize = 2 * MAX_CODE_BYTES;
 
 /// One block of a text. Its code has LF line ends, and no blank lines before or after it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Section {
     pub name: String,
     pub code: String,

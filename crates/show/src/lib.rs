@@ -75,9 +75,9 @@ impl Show {
         self.0.watchdog.banner()
     }
 
-    /// Journals what the deck did later on a caller's behalf.
-    pub fn record(&self, activity: &tools::Activity) {
-        self.0.journal.record(activity);
+    /// Journals a change that came through no door: a repair, or where a controller left a knob.
+    pub fn note(&self, role: &str, tool: &str, arguments: serde_json::Value, say: Option<&str>) {
+        self.0.journal.note(role, tool, &arguments, say);
     }
 }
 

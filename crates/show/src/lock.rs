@@ -31,12 +31,6 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
-    pub fn budget_ms(self) -> f64 {
-        1000.0 / self.fps
-    }
-}
-
 /// No field has a default, so that a file which lost one is unreadable, and thus closed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {

@@ -36,7 +36,7 @@ pub trait System: Send + Sync + 'static {
 
     /// Called once a second; `None` while the system is not in use. `closely` holds during a show
     /// and while somebody asks for health, and allows checks that cost something, such as pixels.
-    /// One that takes over three seconds raises `not_answering`.
+    /// One that takes over five seconds raises `not_answering`.
     fn check(&self, closely: bool) -> Pending<'_, Option<Health>>;
 
     /// Completes once the system obeys `mode`, or gives a sentence on why it may not yet.

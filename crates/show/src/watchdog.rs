@@ -15,7 +15,7 @@ use tools::Object;
 use crate::{Alert, Health, Show, System, locked, ring::Ring, timestamp};
 
 const INTERVAL: Duration = Duration::from_secs(1);
-const CHECK_LIMIT: Duration = Duration::from_secs(3);
+const CHECK_LIMIT: Duration = Duration::from_secs(5);
 /// How long one question keeps the watch close.
 const ATTENTION: Duration = Duration::from_secs(10);
 const MAX_FILE_BYTES: u64 = 512 << 10;

@@ -175,7 +175,15 @@ async fn answer(site: &Site, is_operator: bool, question: Question) -> Result<Va
         }
         Question::Call { tool, arguments, .. } => {
             let caller = Caller::new(tools::Role::Operator, Door::Page, None);
-            Ok(Answer::from(site.gate.call(caller, &tool, arguments).await).json.into())
+            let Answer { mut json, pictures, .. } =
+                site.gate.call(caller, &tool, arguments).await.into();
+            if !pictures.is_empty() {
+                json.insert(
+                    "pictures".into(),
+                    pictures.iter().map(|png| BASE64_STANDARD.encode(png)).collect(),
+                );
+            }
+            Ok(json.into())
         }
         Question::Thumbnail { name } => {
             let name = piece::library::sketch_name(&name).map_err(|error| error.to_string())?;

@@ -120,6 +120,11 @@ impl Tabs {
         tabs.iter().map(describe).collect()
     }
 
+    /// The id of a tab that has frozen.
+    pub fn frozen(&self) -> Option<u64> {
+        self.0.tabs.borrow().iter().find(|tab| tab.is_frozen()).map(|tab| tab.id)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.tabs.borrow().is_empty()
     }

@@ -78,6 +78,12 @@ impl Tab {
         status.visible && heard.elapsed() < SILENCE
     }
 
+    /// It was in view when it last spoke, and that was long ago.
+    pub(crate) fn is_frozen(&self) -> bool {
+        let (status, heard) = &*lock(&self.status);
+        status.visible && heard.elapsed() >= SILENCE
+    }
+
     pub fn status(&self) -> Status {
         let visible = self.is_visible();
         Status { visible, ..lock(&self.status).0.clone() }

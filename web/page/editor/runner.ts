@@ -77,7 +77,7 @@ export class Runner {
     for (const { name, code } of sent) this.sections.sent.set(name, code);
     const answer = await this.link.call<{ change?: number }>(tool, args);
     const { errors = [], warnings = [] } = answer as { errors?: Located[]; warnings?: Located[] };
-    const [warning] = warnings;
+    const warning = warnings.find(({ kind }) => kind === "flash") ?? warnings[0];
     if (answer.ok && warning) say("warning", `${warning.message}.`, warning.hint);
     // This hint points an agent to the answer's list, which the person sees as underlines.
     else if (!answer.ok && answer.hint.includes("`errors`")) say("error", answer.say);

@@ -146,11 +146,7 @@ const stage: Stage = {
         carryOut({ program: draft, written: [], fadeSeconds: 0, dryRun: false }, true),
       );
     await changes;
-    const motion = describeMotion(hydra.o[look.output ?? -1]) as {
-      lag: number;
-      reads_outputs: boolean;
-      moves_in_steps: boolean;
-    };
+    const motion = describeMotion(hydra.o[look.output ?? -1]);
     const frames = motion.lag + (draft && motion.reads_outputs ? WARM_UP_FRAMES : 1);
     for (let count = 0; count < frames; count++) await scene.pass(0);
     await shoot(scene, look, id);

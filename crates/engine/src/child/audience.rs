@@ -10,10 +10,13 @@ use crate::protocol::Message;
 /// How long the engine draws after a write or a look.
 const AWAKE: Duration = Duration::from_secs(10);
 const LEASE: Duration = Duration::from_secs(1);
+/// The watchdog comes once a second.
+const WATCH_LEASE: Duration = Duration::from_secs(3);
 
 pub struct Audience {
     called_until: Instant,
     followed_until: Instant,
+    watched_until: Instant,
     /// Each rate at which frames are wanted, and until when.
     feeds: Vec<(f64, Instant)>,
     /// Takes a frame only while its thread is idle.
@@ -25,7 +28,13 @@ impl Audience {
         let (writer, frames) = mpsc::sync_channel::<(Message, Vec<u8>)>(0);
         std::thread::spawn(move || frames.iter().for_each(|(header, rgba)| send(&header, &rgba)));
         let now = Instant::now();
-        Self { called_until: now, followed_until: now, feeds: Vec::new(), writer }
+        Self {
+            called_until: now,
+            followed_until: now,
+            watched_until: now,
+            feeds: Vec::new(),
+            writer,
+        }
     }
 
     pub fn call(&mut self) {
@@ -34,6 +43,14 @@ impl Audience {
 
     pub fn follow(&mut self) {
         self.followed_until = Instant::now() + LEASE;
+    }
+
+    pub fn watch(&mut self) {
+        self.watched_until = Instant::now() + WATCH_LEASE;
+    }
+
+    pub fn is_watching(&self) -> bool {
+        Instant::now() < self.watched_until
     }
 
     pub fn feed(&mut self, fps: f64) {
@@ -53,8 +70,11 @@ impl Audience {
         current.map(|(fps, _)| Duration::from_secs_f64(1.0 / fps)).min()
     }
 
+    /// The watchdog alone takes no time from a tab that draws the same picture.
     pub fn wants_pixels(&self) -> bool {
-        Instant::now() < self.called_until || self.feed_interval().is_some()
+        Instant::now() < self.called_until
+            || self.feed_interval().is_some()
+            || (self.is_watching() && !self.is_following())
     }
 
     /// Drops the frame if the deck is still taking the last one.

@@ -7,13 +7,17 @@ use std::time::{Duration, Instant};
 
 use super::audience::Audience;
 use super::camera::{Exposure, FRAME, Miniature, Recent, Shoot};
+use super::forge::Forge;
+use super::monitor::Monitor;
 use super::player::Player;
+use super::rehearsal::rehearse;
 use super::{Calls, reply};
 use crate::content::Content;
+use crate::flash::Sample;
 use crate::gpu::{Capture, Gpu, STALL};
 use crate::protocol::{Answer, Call};
-use crate::script::Workshop;
-use crate::{EngineError, Look, Status};
+use crate::script::{Detail, Workshop};
+use crate::{EngineError, Look, Size, Status};
 
 /// How often to see whether a frame, or a change's load, has finished.
 const POLL: Duration = Duration::from_millis(1);
@@ -22,9 +26,11 @@ const SOFTWARE_PAUSE: u32 = 4;
 /// A look is answered with the screen's latest frame if that is no older than this.
 const FRESH: Duration = Duration::from_millis(250);
 const MAX_SHOOTS: usize = 64;
+/// What is drawn for the watchdog while a tab draws the real picture.
+const GLIMPSE: Size = Size { width: 125, height: 71 };
 
 struct Live<'a> {
-    workshop: &'a Workshop,
+    workshop: &'a Rc<Workshop>,
     gpu: &'a Gpu,
     player: Player,
     /// The moment that Hydra's clock has been brought up to.
@@ -40,6 +46,8 @@ struct Live<'a> {
     deferred: Vec<(u64, Call)>,
     frame_times: VecDeque<Instant>,
     frames_drawn: u64,
+    forge: Forge,
+    monitor: Option<Monitor>,
 }
 
 impl Live<'_> {
@@ -125,12 +133,14 @@ impl Live<'_> {
             };
         };
         let now = Instant::now();
+        self.show_to_monitor(&frame.capture, frame.at, Some(now - frame.at))?;
         if self.audience.feed_interval().is_some() {
             let rgba = self.gpu.read(&frame.capture, <[u8]>::to_vec)?;
             self.audience.offer(frame.capture.size, frame.time, rgba);
         } else if self.gpu.adapter.software {
-            self.next_frame =
-                self.next_frame.max(now + ((now - frame.at) * SOFTWARE_PAUSE).min(FRESH / 2));
+            // Frames that are far apart would hide a strobe from the watchdog.
+            let pause = if self.monitor.is_some() { 1 } else { SOFTWARE_PAUSE };
+            self.next_frame = self.next_frame.max(now + ((now - frame.at) * pause).min(FRESH / 2));
         }
         self.frames_drawn += 1;
         self.frame_times.push_back(now);
@@ -146,6 +156,32 @@ impl Live<'_> {
             }
         }
         Ok(())
+    }
+
+    fn show_to_monitor(
+        &mut self,
+        capture: &Capture,
+        at: Instant,
+        took: Option<Duration>,
+    ) -> Result<(), EngineError> {
+        self.monitor.take_if(|_| !self.audience.is_watching());
+        let Some(monitor) = &mut self.monitor else { return Ok(()) };
+        monitor.note_change(self.player.revised_at);
+        monitor.add(self.gpu.read(capture, |rgba| Sample::of(capture.size, rgba))?, at, took);
+        Ok(())
+    }
+
+    /// A frame of the code and the clock, while another surface draws the picture.
+    fn follow(&mut self) -> Result<(), EngineError> {
+        self.next_frame = Instant::now() + FRAME;
+        let is_watched = self.audience.is_watching();
+        self.workshop.detail.set(if is_watched { Detail::AtMost(GLIMPSE) } else { Detail::None });
+        self.advance(Some(false))?;
+        self.workshop.detail.set(Detail::Full);
+        if is_watched && let Some(glimpse) = self.player.guard(|it| it.session.picture(None))? {
+            self.show_to_monitor(&self.gpu.capture(&glimpse)?, self.clock, None)?;
+        }
+        self.player.tidy_once()
     }
 
     /// Ticks, and starts drawing a miniature to compare with `earlier`.
@@ -231,7 +267,13 @@ impl Live<'_> {
 
     fn status(&mut self) -> Result<Option<Answer>, EngineError> {
         self.advance(None)?;
-        let status = self.player.guard(|player| player.session.stage())?.map(|stage| Status {
+        let stage = self.player.guard(|player| player.session.stage())?;
+        let (now, is_fading) = (Instant::now(), stage.as_ref().is_some_and(|stage| stage.fading));
+        if let Some(monitor) = self.monitor.as_mut().filter(|_| is_fading) {
+            monitor.note_change(now);
+        }
+        let status = stage.map(|stage| Status {
+            vitals: self.monitor.as_ref().map(|monitor| monitor.vitals(now)),
             adapter: self.gpu.adapter.clone(),
             pid: std::process::id(),
             resting: !self.is_awake(),
@@ -254,6 +296,12 @@ impl Live<'_> {
             Call::Look(_) => self.audience.call(),
             Call::Play { .. } if !self.audience.is_following() => self.audience.call(),
             Call::Follow => self.audience.follow(),
+            Call::Watch => {
+                if !self.audience.is_watching() || self.monitor.is_none() {
+                    self.monitor = Some(Monitor::new(self.player.revised_at));
+                }
+                self.audience.watch();
+            }
             Call::Feed { fps } => self.audience.feed(fps),
             _ => {}
         }
@@ -263,17 +311,25 @@ impl Live<'_> {
                 self.advance(None)?;
                 return self.player.play(Some(id), program, transition, time);
             }
+            Call::Prepare(sources) => {
+                self.forge.order(self.workshop, id, sources);
+                return Ok(());
+            }
+            Call::Rehearse(audition) => {
+                reply(id, rehearse(self.workshop, &audition));
+                return Ok(());
+            }
             _ if self.player.is_restoring() => false,
             Call::Look(look) => self.look(id, look)?,
-            Call::Status | Call::Follow | Call::Feed { .. } => {
+            Call::Status | Call::Watch | Call::Follow | Call::Feed { .. } => {
                 self.status()?.map(|answer| reply(id, Ok(answer))).is_some()
             }
             Call::Functions => {
                 let functions = self.player.guard(|player| player.session.functions())?;
                 functions.map(|functions| reply(id, Ok(Answer::Functions(functions)))).is_some()
             }
-            Call::Check(_) | Call::Preview(..) | Call::Inputs(_) => {
-                reply(id, Err(EngineError::Failed("the live engine tries nothing out".into())));
+            Call::Check(_) | Call::Preview(..) | Call::Inputs(_) | Call::Pulse => {
+                reply(id, Err(EngineError::Failed("the live engine does not answer that".into())));
                 true
             }
         };
@@ -291,6 +347,7 @@ impl Live<'_> {
     }
 
     fn work(&mut self) -> Result<(), EngineError> {
+        self.forge.deliver(self.workshop);
         self.player.resume()?;
         if !self.player.is_restoring() {
             std::mem::take(&mut self.deferred)
@@ -310,17 +367,14 @@ impl Live<'_> {
             && self.audience.is_following()
             && self.next_frame <= Instant::now()
         {
-            self.next_frame = Instant::now() + FRAME;
-            self.workshop.skips_draws.set(true);
-            self.advance(Some(false))?;
-            self.workshop.skips_draws.set(false);
-            self.player.tidy_once()?;
+            self.follow()?;
         }
         Ok(())
     }
 
     fn patience(&self) -> Duration {
-        if self.in_flight.is_some() || self.player.is_changing() || !self.deferred.is_empty() {
+        let is_waiting = self.player.is_changing() || self.forge.is_busy();
+        if self.in_flight.is_some() || is_waiting || !self.deferred.is_empty() {
             POLL
         } else if self.is_awake() || self.audience.is_following() {
             self.shoots
@@ -358,6 +412,9 @@ pub fn serve(workshop: &Rc<Workshop>, calls: &Calls) -> Result<(), EngineError> 
         deferred: Vec::new(),
         frame_times: VecDeque::new(),
         frames_drawn: 0,
+        forge: Forge::start(gpu.compiler.clone())
+            .map_err(|it| EngineError::Failed(it.to_string()))?,
+        monitor: None,
     };
     loop {
         match calls.recv_timeout(live.patience()) {

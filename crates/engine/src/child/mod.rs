@@ -2,8 +2,11 @@
 
 mod audience;
 mod camera;
+mod forge;
 mod live;
+mod monitor;
 mod player;
+mod rehearsal;
 mod scratch;
 
 use std::io::{Read, Write};
@@ -80,6 +83,7 @@ pub fn run_if_child() -> Option<ExitCode> {
             match call {
                 // Only the latest counts, so they never queue behind slow frames.
                 (_, Call::Inputs(snapshot)) => arriving.set(&snapshot),
+                (_, Call::Pulse) => send(&Message::Pulse, &[]),
                 call => drop(sender.send(call)),
             }
         }

@@ -1,6 +1,7 @@
 //! The live Hydra and the program that it plays. Whatever a change does, a good program stays on.
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use super::{announce, reply};
 use crate::protocol::Answer;
@@ -31,6 +32,7 @@ pub struct Player {
     time: f64,
     /// Counts the changes that have reached the picture.
     pub revision: u64,
+    pub revised_at: Instant,
     tidied: u64,
 }
 
@@ -47,6 +49,7 @@ impl Player {
             broken: false,
             time: 0.0,
             revision: 0,
+            revised_at: Instant::now(),
             tidied: 0,
         })
     }
@@ -163,7 +166,7 @@ impl Player {
         }
         self.program = change.program;
         self.broken = false;
-        self.revision += 1;
+        (self.revision, self.revised_at) = (self.revision + 1, Instant::now());
         // A restored sketch has had its `time = 0` already.
         if change.restores {
             self.guard(|player| player.session.set_time(player.time)).map(drop)

@@ -1,8 +1,9 @@
-//! The child that tries code out: dry runs and previews, each in a Hydra that is then thrown away.
+//! The child that tries code out: dry runs, previews and rehearsals, each in a Hydra that is then thrown away.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use super::rehearsal::rehearse;
 use super::{Calls, reply};
 use crate::picture::{self, Shot};
 use crate::protocol::{Answer, Call, Candidate};
@@ -112,6 +113,7 @@ pub fn serve(workshop: &Rc<Workshop>, calls: &Calls) -> Result<(), EngineError> 
         let answer = match call {
             Call::Check(candidate) => check(workshop, &session, &candidate).map(Answer::Report),
             Call::Preview(candidate, look) => preview(workshop, &session, &candidate, &look),
+            Call::Rehearse(audition) => rehearse(workshop, &audition),
             _ => Err(EngineError::Failed("only the live engine answers that".into())),
         };
         reply(id, answer);

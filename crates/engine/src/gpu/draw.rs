@@ -138,21 +138,15 @@ impl Gpu {
 
     fn pipeline_for<'a>(&self, size: Size, pass: &'a Pass) -> &'a Pipeline {
         let Shader { translation, pipelines, banded_pipeline, .. } = &*pass.shader;
-        let build =
-            |module, bands| self.pipeline(module, &translation.interface, pass.turned, bands);
-        let suits_bands = self.adapter.software
-            && self.many_frames_ahead.get()
+        let suits_bands = self.many_frames_ahead.get()
             && !pass.turned
             && size.height >= BANDS * BANDS
             && pass.resized(size).uniforms == pass.uniforms;
-        let banded = || {
-            translation
-                .in_bands()
-                .map(|module| self.pipeline(&module, &translation.interface, false, BANDS))
-        };
+        let banded = || self.compiler.banded(translation);
         match suits_bands.then(|| banded_pipeline.get_or_init(banded)) {
             Some(Some(pipeline)) => pipeline,
-            _ => pipelines[usize::from(pass.turned)].get_or_init(|| build(&translation.module, 1)),
+            _ => pipelines[usize::from(pass.turned)]
+                .get_or_init(|| self.compiler.plain(translation, pass.turned)),
         }
     }
 

@@ -3,6 +3,7 @@
 mod draw;
 mod pipeline;
 mod readback;
+mod stopwatch;
 mod trial;
 
 use std::cell::{Cell, RefCell};
@@ -11,7 +12,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use draw::Canvas;
-pub use pipeline::Pipeline;
+pub use pipeline::{Compiler, Pipeline};
 pub use readback::Capture;
 pub use trial::Overload;
 
@@ -37,9 +38,9 @@ pub struct Gpu {
     pub adapter: Adapter,
     /// Quick frames matter more than a quick first one.
     pub many_frames_ahead: Cell<bool>,
+    pub compiler: Compiler,
     device: wgpu::Device,
     queue: wgpu::Queue,
-    vertex_shaders: [wgpu::ShaderModule; 2],
     samplers: RefCell<HashMap<Sampling, wgpu::Sampler>>,
     blank: wgpu::TextureView,
     multisampled: RefCell<Option<wgpu::TextureView>>,
@@ -102,9 +103,9 @@ impl Gpu {
             software: info.device_type == wgpu::DeviceType::Cpu,
         };
         Self {
+            compiler: Compiler::new(&device, adapter.software),
             adapter,
             many_frames_ahead: Cell::new(false),
-            vertex_shaders: pipeline::vertex_shaders(&device),
             samplers: RefCell::default(),
             multisampled: RefCell::default(),
             blank: draw::new_texture(&device, crate::Size { width: 1, height: 1 }, 1).1,

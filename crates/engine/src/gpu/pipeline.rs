@@ -2,13 +2,27 @@
 
 use std::borrow::Cow;
 
-use super::{CANVAS_SAMPLES, FORMAT, Gpu};
-use crate::glsl::{self, Interface};
+use super::{CANVAS_SAMPLES, FORMAT};
+use crate::glsl::{self, BANDS, Interface, Translation};
 
 pub struct Pipeline {
     pub(super) pipeline: wgpu::RenderPipeline,
     pub(super) layout: wgpu::BindGroupLayout,
     pub(super) bands: u32,
+}
+
+impl Pipeline {
+    pub fn is_banded(&self) -> bool {
+        self.bands > 1
+    }
+}
+
+/// A clone works on any thread.
+#[derive(Clone)]
+pub struct Compiler {
+    device: wgpu::Device,
+    vertex_shaders: [wgpu::ShaderModule; 2],
+    is_software: bool,
 }
 
 fn create_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderModule {
@@ -26,7 +40,7 @@ fn create_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderMod
 
 /// Hydra's triangle, for an output and for the canvas. `y` is negated so that rows lie in memory as
 /// they do in WebGL, where `gl_FragCoord` and texture coordinates then agree with it too.
-pub(super) fn vertex_shaders(device: &wgpu::Device) -> [wgpu::ShaderModule; 2] {
+fn vertex_shaders(device: &wgpu::Device) -> [wgpu::ShaderModule; 2] {
     ["2.0 * uv - 1.0", "1.0 - 2.0 * uv"].map(|position| {
         let source = format!(
             "#version 450
@@ -63,7 +77,21 @@ fn bindings(interface: &Interface) -> Vec<wgpu::BindGroupLayoutEntry> {
     (0..).zip(types).map(entry).collect()
 }
 
-impl Gpu {
+impl Compiler {
+    pub(super) fn new(device: &wgpu::Device, is_software: bool) -> Self {
+        Self { device: device.clone(), vertex_shaders: vertex_shaders(device), is_software }
+    }
+
+    pub fn plain(&self, translation: &Translation, turned: bool) -> Pipeline {
+        self.pipeline(&translation.module, &translation.interface, turned, 1)
+    }
+
+    /// `None` where bands would gain nothing.
+    pub fn banded(&self, translation: &Translation) -> Option<Pipeline> {
+        let module = self.is_software.then(|| translation.in_bands()).flatten()?;
+        Some(self.pipeline(&module, &translation.interface, false, BANDS))
+    }
+
     pub(super) fn pipeline(
         &self,
         module: &naga::Module,
@@ -81,7 +109,7 @@ impl Gpu {
             ..Default::default()
         };
         // Mesa's software driver compiles a shader twice unless it blends. This blend changes nothing.
-        let blend = self.adapter.software.then_some(wgpu::BlendState::REPLACE);
+        let blend = self.is_software.then_some(wgpu::BlendState::REPLACE);
         let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,
             layout: Some(&device.create_pipeline_layout(&layouts)),

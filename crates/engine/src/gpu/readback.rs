@@ -36,11 +36,12 @@ fn row_bytes(size: Size) -> u32 {
 }
 
 impl Gpu {
-    pub(super) fn copy_out(
+    /// Gives a function that makes the capture, once the encoder has been submitted.
+    fn record_copy(
         &self,
-        mut encoder: wgpu::CommandEncoder,
+        encoder: &mut wgpu::CommandEncoder,
         content: &Content,
-    ) -> Result<Capture, EngineError> {
+    ) -> impl FnOnce(wgpu::SubmissionIndex) -> Capture + use<> {
         let size = content.size;
         let bytes = u64::from(row_bytes(size)) * u64::from(size.height);
         let spare =
@@ -54,7 +55,7 @@ impl Gpu {
                 mapped_at_creation: false,
             })
         });
-        match self.realize(&mut encoder, content) {
+        match self.realize(encoder, content) {
             Some((texture, _)) => {
                 let layout = wgpu::TexelCopyBufferLayout {
                     bytes_per_row: Some(row_bytes(size)),
@@ -74,15 +75,26 @@ impl Gpu {
         encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |outcome| {
             result.get_or_init(|| outcome.is_ok());
         });
+        let (content, spares) = (content.id, Rc::clone(&self.spare_buffers));
+        move |submission| Capture { size, content, buffer, submission, mapped, spares }
+    }
+
+    pub(super) fn copy_out(
+        &self,
+        mut encoder: wgpu::CommandEncoder,
+        content: &Content,
+    ) -> Result<Capture, EngineError> {
+        let capture = self.record_copy(&mut encoder, content);
+        self.submit(encoder).map(capture)
+    }
+
+    /// As [`Self::capture`], in one submission. Each content is let go as soon as it is copied.
+    pub fn capture_all(&self, contents: Vec<Rc<Content>>) -> Result<Vec<Capture>, EngineError> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let copies: Vec<_> =
+            contents.into_iter().map(|content| self.record_copy(&mut encoder, &content)).collect();
         let submission = self.submit(encoder)?;
-        Ok(Capture {
-            size,
-            content: content.id,
-            buffer,
-            submission,
-            mapped,
-            spares: Rc::clone(&self.spare_buffers),
-        })
+        Ok(copies.into_iter().map(|capture| capture(submission.clone())).collect())
     }
 
     /// Starts drawing the content and copying it out.

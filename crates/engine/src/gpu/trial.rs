@@ -25,7 +25,7 @@ impl Gpu {
     pub fn trial(&self, full: Size, pass: &Pass) -> Result<Option<Overload>, EngineError> {
         let translation = &pass.shader.translation;
         let Some(heavy) = &translation.heavy else { return Ok(None) };
-        let pipeline = self.pipeline(&heavy.trial, &translation.interface, pass.turned, 1);
+        let pipeline = self.compiler.pipeline(&heavy.trial, &translation.interface, pass.turned, 1);
 
         // The first size comes twice, because the first draw includes compiling.
         let sides = std::iter::once(FIRST_SIDE)

@@ -27,7 +27,7 @@ impl Host {
             image => Kind::Image { flipped: image == "flipped-image" },
         };
         let (loader, results) = (Arc::clone(&self.workshop.loader), self.loads.clone());
-        let cues = !self.dry && self.workshop.purpose == Purpose::Live;
+        let cues = !self.dry && self.purpose() == Purpose::Live;
         let fetch = move |loader: &Loader| {
             Ok(match loader.load(kind, &target, fresh)? {
                 Loaded::Script(code) => Arrival::Script(code),
@@ -75,7 +75,8 @@ impl Session {
     }
 
     pub(super) fn deliver_inputs(&self) -> Result<(), Fault> {
-        let latest = self.host.workshop.inputs.latest();
+        let fixed = self.host.rehearsing.as_ref().map(|it| Arc::clone(&it.inputs));
+        let latest = fixed.unwrap_or_else(|| self.host.workshop.inputs.latest());
         if self.inputs.replace(Arc::clone(&latest)) == latest {
             return Ok(());
         }

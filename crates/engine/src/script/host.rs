@@ -13,7 +13,7 @@ use rquickjs::{
 };
 
 use super::arrivals::LoadResult;
-use super::workshop::Workshop;
+use super::workshop::{Purpose, Workshop};
 use crate::content::{Content, Pass, Sampling, Shader, State, Texture};
 use crate::{DEFAULT_SIZE, MAX_SIDE, Size};
 
@@ -52,11 +52,18 @@ handle!(ShaderHandle(Rc<Shader>));
 
 pub type TextureRef<'js> = Class<'js, TextureHandle>;
 
+/// A session that plays ahead. Its passes are drawn only when it asks.
+pub struct Rehearsing {
+    pub inputs: Arc<str>,
+    pub shaders: RefCell<Vec<Rc<Shader>>>,
+}
+
 /// The part of a session that its scripts' calls change.
 pub struct Host {
     pub workshop: Rc<Workshop>,
     /// In a dry run nothing is drawn, and reading pixels gives zeros.
     pub dry: bool,
+    pub rehearsing: Option<Rehearsing>,
     pub api: RefCell<Option<Persistent<Object<'static>>>>,
     pub shown: RefCell<Option<Rc<Content>>>,
     /// The passes of a dry run whose shaders need a trial.
@@ -162,6 +169,10 @@ fn nearest(name: String, candidates: Vec<String>) -> Option<String> {
 }
 
 impl Host {
+    pub fn purpose(&self) -> Purpose {
+        if self.rehearsing.is_some() { Purpose::Trial } else { self.workshop.purpose }
+    }
+
     fn compile<'js>(&self, ctx: Ctx<'js>, source: String, stock: bool) -> Result<Value<'js>> {
         let shader = match self.workshop.compile(source, stock) {
             Ok(shader) => shader,
@@ -217,13 +228,20 @@ impl Host {
             self.note_for_trial(size, pass);
             return Ok(());
         }
-        if self.workshop.skips_draws.get() {
-            return Ok(());
+        let Some(drawn) = self.workshop.detail.get().of(size) else { return Ok(()) };
+        if let Some(Rehearsing { shaders, .. }) = &self.rehearsing {
+            let mut shaders = shaders.borrow_mut();
+            if shaders.len() < MAX_TRIALS && !shaders.iter().any(|it| Rc::ptr_eq(it, &pass.shader))
+            {
+                shaders.push(Rc::clone(&pass.shader));
+            }
         }
-        let content = Content::of_pass(size, pass);
-        self.workshop
-            .defer(&content)
-            .map_err(|error| Exception::throw_message(ctx, &error.to_string()))?;
+        let content =
+            Content::of_pass(drawn, if drawn == size { pass } else { pass.resized(drawn) });
+        if self.rehearsing.is_none() {
+            let deferred = self.workshop.defer(&content);
+            deferred.map_err(|error| Exception::throw_message(ctx, &error.to_string()))?;
+        }
         edit(target, |target| target.content = content);
         Ok(())
     }

@@ -20,8 +20,8 @@ use serde_json::json;
 
 use self::arrivals::LoadResult;
 use self::budget::{Heap, Metered};
-use self::host::Host;
-pub use self::workshop::{Inputs, Purpose, Workshop};
+use self::host::{Host, Rehearsing};
+pub use self::workshop::{Detail, Inputs, Purpose, Workshop};
 use crate::{Block, EngineError, Function, Problem, ProblemKind, Report, Size, Stage};
 
 const RUNTIME: &str = include_str!(concat!(env!("OUT_DIR"), "/runtime.js"));
@@ -117,11 +117,32 @@ fn thrown(ctx: &Ctx, error: &rquickjs::Error) -> (String, String) {
 
 impl Session {
     pub fn new(workshop: &Rc<Workshop>, dry: bool) -> Result<Self, EngineError> {
+        Self::open(workshop, dry, None)
+    }
+
+    /// It hears only `inputs`, and opens no camera.
+    pub fn for_rehearsal(workshop: &Rc<Workshop>, inputs: &str) -> Result<Self, EngineError> {
+        let rehearsing = Rehearsing { inputs: inputs.into(), shaders: RefCell::default() };
+        Self::open(workshop, false, Some(rehearsing))
+    }
+
+    /// The sources of the shaders that a rehearsal has used.
+    pub fn shaders_drawn(&self) -> Vec<String> {
+        let shaders = self.host.rehearsing.iter().flat_map(|it| it.shaders.take());
+        shaders.map(|shader| shader.source.clone()).collect()
+    }
+
+    fn open(
+        workshop: &Rc<Workshop>,
+        dry: bool,
+        rehearsing: Option<Rehearsing>,
+    ) -> Result<Self, EngineError> {
         let failed = |reason: String| EngineError::Failed(format!("Hydra did not start: {reason}"));
         let (sender, loads) = mpsc::channel();
         let host = Rc::new(Host {
             workshop: Rc::clone(workshop),
             dry,
+            rehearsing,
             api: RefCell::new(None),
             shown: RefCell::default(),
             trials: RefCell::default(),
@@ -293,7 +314,10 @@ impl Session {
         self.ask::<()>("advanceTimers", (milliseconds,))?;
         self.fire_timers(false)?;
         self.ask::<()>("tick", (milliseconds, force))?;
-        Ok(self.host.workshop.end_frame()?)
+        if self.host.rehearsing.is_none() {
+            self.host.workshop.end_frame()?;
+        }
+        Ok(())
     }
 
     /// What has been found since the last call.

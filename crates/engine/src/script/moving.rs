@@ -9,7 +9,7 @@ use rquickjs::function::Func;
 use rquickjs::{Class, Constructor, Ctx, JsLifetime, Object, Result};
 
 use super::host::{Host, TextureRef, edit, handle};
-use super::workshop::Purpose;
+use super::workshop::{Detail, Purpose};
 use crate::Size;
 use crate::content::{Content, State};
 use crate::moving::{Capture, Device, Shown, Video};
@@ -60,7 +60,7 @@ impl Host {
         };
         let fault = self.workshop.watchdog.in_host(|| device.obstacle());
         // Trying code out must not take a camera from the show, or film anybody.
-        let is_for_real = !self.dry && self.workshop.purpose != Purpose::Trial;
+        let is_for_real = !self.dry && self.purpose() != Purpose::Trial;
         let player =
             if is_for_real { Player::Capture(Capture::new(device)) } else { Player::Closed };
         let object = opened(ctx, player, Size { width: 0, height: 0 }, f64::INFINITY)?;
@@ -74,11 +74,11 @@ impl Host {
         texture: &TextureRef<'js>,
         step: &Object<'js>,
     ) -> Result<Option<Object<'js>>> {
-        if self.dry || self.workshop.skips_draws.get() {
+        if self.dry || self.workshop.detail.get() == Detail::None {
             return Ok(None);
         }
         let (seconds, speed, loops) = (step.get("seconds")?, step.get("speed")?, step.get("loop")?);
-        let exact = self.workshop.purpose != Purpose::Live;
+        let exact = self.purpose() != Purpose::Live;
         let Shown { pixels, fault, time } =
             self.workshop.watchdog.paused(|| match &mut *player.borrow().0.borrow_mut() {
                 Player::Video(video) => video.advance(seconds, speed, loops, exact),

@@ -11,7 +11,7 @@ use crate::content::{Content, Shader, State};
 use crate::glsl::Origin;
 use crate::gpu::{Gpu, Opened};
 use crate::loads::Loader;
-use crate::{EngineError, Folders, Problem, glsl};
+use crate::{EngineError, Folders, Problem, Size, glsl};
 
 const CACHED_SHADERS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
 
@@ -29,6 +29,29 @@ pub enum Purpose {
     Render,
     /// As `Render`, but cameras and the screen stay closed.
     Trial,
+}
+
+/// How large passes are drawn. Sketches cannot tell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Full,
+    /// Each side is.
+    DividedBy(u32),
+    AtMost(Size),
+    /// Sketches run, and their textures stay as they are.
+    None,
+}
+
+impl Detail {
+    pub fn of(self, Size { width, height }: Size) -> Option<Size> {
+        let (width, height) = match self {
+            Self::Full => (width, height),
+            Self::DividedBy(divisor) => (width.div_ceil(divisor), height.div_ceil(divisor)),
+            Self::AtMost(most) => (width.min(most.width), height.min(most.height)),
+            Self::None => return None,
+        };
+        Some(Size { width, height })
+    }
 }
 
 /// The latest snapshot of sound, knobs, MIDI and OSC, as JSON.
@@ -60,8 +83,7 @@ pub struct Workshop {
     shaders: RefCell<lru::LruCache<String, Rc<Shader>>>,
     /// The passes of the last few frames, newest last.
     undrawn: RefCell<VecDeque<Vec<Weak<Content>>>>,
-    /// While set, sketches run and their textures stay as they are.
-    pub skips_draws: Cell<bool>,
+    pub detail: Cell<Detail>,
     draws: Cell<bool>,
     opening: RefCell<Option<Opening>>,
     gpu: OnceCell<Result<Gpu, EngineError>>,
@@ -82,7 +104,7 @@ impl Workshop {
             bytecode: OnceCell::new(),
             shaders: RefCell::new(lru::LruCache::new(CACHED_SHADERS)),
             undrawn: RefCell::new(VecDeque::from([Vec::new()])),
-            skips_draws: Cell::new(false),
+            detail: Cell::new(Detail::Full),
             draws: Cell::new(false),
             opening: RefCell::new(None),
             gpu: OnceCell::new(),
@@ -108,8 +130,7 @@ impl Workshop {
     }
 
     pub fn compile(&self, source: String, stock: bool) -> Result<Rc<Shader>, String> {
-        let mut shaders = self.shaders.borrow_mut();
-        if let Some(shader) = shaders.get(&source) {
+        if let Some(shader) = self.shaders.borrow_mut().get(&source) {
             return Ok(Rc::clone(shader));
         }
         let origin = match (stock, self.draws.get()) {
@@ -117,10 +138,18 @@ impl Workshop {
             (true, true) => Origin::Stock,
             (true, false) => Origin::StockForVerdict,
         };
-        let shader =
-            Rc::new(Shader::new(self.watchdog.in_host(|| glsl::translate(&source, origin))?));
-        shaders.put(source, Rc::clone(&shader));
-        Ok(shader)
+        let translation = self.watchdog.in_host(|| glsl::translate(&source, origin))?;
+        Ok(self.keep_shader(Shader::new(source, translation)))
+    }
+
+    pub fn has_shader(&self, source: &str) -> bool {
+        self.shaders.borrow_mut().get(source).is_some()
+    }
+
+    pub fn keep_shader(&self, shader: Shader) -> Rc<Shader> {
+        let shader = Rc::new(shader);
+        self.shaders.borrow_mut().put(shader.source.clone(), Rc::clone(&shader));
+        shader
     }
 
     pub fn defer(&self, content: &Rc<Content>) -> Result<(), EngineError> {

@@ -130,12 +130,13 @@ impl Keeper {
     /// Takes out the block that caused the death, if one did, and says what happened.
     fn mourn(&self, death: Death, lived: Duration) -> u32 {
         let mut memory = lock(&self.memory);
+        let (reason, is_innocent) = (death.reason(), matches!(death, Death::Ended(_)));
+        if is_innocent {
+            self.tell(Event::Restarted { reason });
+            // Whatever ends each child as it starts must not keep the deck busy.
+            return if lived < HEARTBEAT / 10 { CRASHES_TO_BLAME + 1 } else { 0 };
+        }
         memory.crashes = if lived < CRASH_WINDOW { memory.crashes + 1 } else { 1 };
-        let reason = match &death {
-            Death::Stuck(problem) => problem.message.clone(),
-            Death::Hung => "it stopped answering".into(),
-            Death::Exited(how) => format!("its process ended ({how})"),
-        };
         let problem = match death {
             Death::Stuck(problem) => Some(*problem),
             // Only once, so that a broken driver does not take the piece apart block by block.

@@ -1,25 +1,26 @@
 //! The deck's side of the engine. No sketch runs in this process.
 
+mod bench;
 mod keeper;
 mod process;
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
+use self::bench::Bench;
 use self::keeper::{Keeper, LiveProcess, Memory};
-use self::process::{Death, Process, lock};
-use crate::protocol::{Answer, Call, Candidate, Launch, Role};
+use self::process::{Process, lock};
+use crate::protocol::{Answer, Audition, Call, Candidate, Role};
 use crate::{
     Block, EngineError, Event, Folders, Frames, Function, LiveFrame, Look, MAX_FEED_FPS,
-    MAX_SHEET_FRAMES, MAX_SHEET_SECONDS, Picture, Problem, ProblemKind, Report, Status, Transition,
+    MAX_SHEET_FRAMES, MAX_SHEET_SECONDS, Picture, Problem, Rehearsal, Report, Status, Transition,
 };
 
 /// How long a call may take. Children stop loops themselves; this leaves room for slow downloads.
 const PATIENCE: Duration = Duration::from_secs(50);
 const FEED_RENEWAL: Duration = Duration::from_millis(250);
-const PREVIEW_IDLE: Duration = Duration::from_secs(60);
 
 /// Takes out the block that `problem` names, or else the newest.
 pub fn remove_culprit(program: &mut Vec<Block>, problem: &Problem) -> Option<Block> {
@@ -32,63 +33,15 @@ fn unexpected<T>() -> Result<T, EngineError> {
     Err(EngineError::Failed("it answered a different question".into()))
 }
 
-/// A child that tries code out, one call at a time, and is replaced when it dies.
-struct Bench {
-    launch: Launch,
-    /// With the time of its last call.
-    process: tokio::sync::Mutex<Option<(Process, Instant)>>,
-}
-
-impl Bench {
-    fn new(role: Role, folders: Folders) -> Self {
-        let launch = Launch { role, folders };
-        let process = (role == Role::Scratch).then(|| Process::spawn(&launch, drop).ok()).flatten();
-        Self {
-            launch,
-            process: tokio::sync::Mutex::new(process.map(|process| (process, Instant::now()))),
-        }
-    }
-
-    /// Code that kills or hangs the child gets a report that says so.
-    async fn call(&self, call: &Call) -> Result<Answer, EngineError> {
-        let mut slot = self.process.lock().await;
-        let mut has_crashed = false;
-        let problem = loop {
-            let process = match slot.take().filter(|(process, _)| !process.is_dead()) {
-                Some((process, _)) => process,
-                None => Process::spawn(&self.launch, drop)?,
-            };
-            match process.call(call, PATIENCE).await {
-                Ok(answer) => {
-                    *slot = Some((process, Instant::now()));
-                    return answer;
-                }
-                Err(Death::Stuck(problem)) => break *problem,
-                Err(Death::Hung) => {
-                    break Problem::new(
-                        ProblemKind::Timeout,
-                        format!("the dry run did not end within {PATIENCE:?}"),
-                    );
-                }
-                Err(Death::Exited(how)) if has_crashed => {
-                    break Problem::new(
-                        ProblemKind::Exception,
-                        format!("the code crashed the dry run ({how})"),
-                    );
-                }
-                // The first crash may have had another cause.
-                Err(Death::Exited(_)) => has_crashed = true,
-            }
-        };
-        Ok(Answer::Report(Report { errors: vec![problem], ..Report::default() }))
-    }
-
-    async fn check(&self, candidate: Candidate) -> Result<Report, EngineError> {
-        let Answer::Report(report) = self.call(&Call::Check(candidate)).await? else {
-            return unexpected();
-        };
-        Ok(report)
-    }
+/// How to rehearse a program.
+#[derive(Clone, Default)]
+pub struct Scrutiny {
+    /// Looks further ahead, and times whole frames.
+    pub is_thorough: bool,
+    /// The program waits for files, which the live child must never do.
+    pub has_loads: bool,
+    /// A knob to hold at a value.
+    pub knob: Option<(String, f64)>,
 }
 
 struct Shared {
@@ -97,6 +50,10 @@ struct Shared {
     frames: watch::Sender<Option<Arc<LiveFrame>>>,
     scratch: Bench,
     preview: Bench,
+    /// Apart from previews, so that a slow one never holds up a write.
+    rehearsal: Bench,
+    /// The rate of each feed.
+    feeds: Mutex<Vec<f64>>,
 }
 
 /// A handle on the engine's processes, which are children of this same binary.
@@ -118,9 +75,13 @@ impl Engine {
         let (events, received) = mpsc::unbounded_channel();
         let frames = watch::Sender::new(None);
         let (memory, live) = Keeper::start(folders.clone(), events, frames.clone());
-        let (scratch, preview) =
-            (Bench::new(Role::Scratch, folders.clone()), Bench::new(Role::Preview, folders));
-        (Self(Arc::new(Shared { memory, live, frames, scratch, preview })), received)
+        let [scratch, preview, rehearsal] = [Role::Scratch, Role::Preview, Role::Preview]
+            .map(|role| Bench::new(role, folders.clone()));
+        let feeds = Mutex::default();
+        (
+            Self(Arc::new(Shared { memory, live, frames, scratch, preview, rehearsal, feeds })),
+            received,
+        )
     }
 
     fn candidate(&self, program: &[Block], written: &[String]) -> Candidate {
@@ -147,13 +108,10 @@ impl Engine {
     async fn ask_live(&self, call: &Call) -> Result<Answer, EngineError> {
         match self.live().await?.call(call, PATIENCE).await {
             Ok(answer) => answer,
-            Err(_) => self.live().await?.call(call, PATIENCE).await.unwrap_or_else(|death| {
-                Err(EngineError::Failed(match death {
-                    Death::Stuck(problem) => problem.message,
-                    Death::Hung => "it stopped answering".into(),
-                    Death::Exited(how) => format!("its process ended ({how})"),
-                }))
-            }),
+            Err(_) => {
+                let second = self.live().await?.call(call, PATIENCE).await;
+                second.unwrap_or_else(|death| Err(EngineError::Failed(death.reason())))
+            }
         }
     }
 
@@ -165,6 +123,41 @@ impl Engine {
         written: &[String],
     ) -> Result<Report, EngineError> {
         self.0.scratch.check(self.candidate(program, written)).await
+    }
+
+    /// Plays a program that has passed the dry run ahead, unseen. The inner error is its fault.
+    pub async fn rehearse(
+        &self,
+        program: &[Block],
+        Scrutiny { is_thorough, has_loads, knob }: Scrutiny,
+    ) -> Result<Result<Rehearsal, Report>, EngineError> {
+        let Candidate { program, time, mut inputs, .. } = self.candidate(program, &[]);
+        if let Some((name, value)) = knob {
+            let mut snapshot: serde_json::Value = serde_json::from_str(&inputs).unwrap_or_default();
+            snapshot["knobs"][name] = value.into();
+            inputs = snapshot.to_string();
+        }
+        let is_fed = self.feed_fps().is_some();
+        let call = Call::Rehearse(Audition { program, time, inputs, is_thorough, is_fed });
+        // While nobody gets its frames, the live child does it, and so compiles each shader once.
+        let answer = if is_fed || is_thorough || has_loads {
+            self.0.rehearsal.call(&call).await
+        } else {
+            self.ask_live(&call).await
+        };
+        match answer? {
+            Answer::Rehearsal(rehearsal) => Ok(Ok(rehearsal)),
+            Answer::Report(report) => Ok(Err(report)),
+            _ => unexpected(),
+        }
+    }
+
+    /// Has the live child compile a rehearsed program's shaders, while its frames go on.
+    pub async fn prepare(&self, rehearsal: &Rehearsal) -> Result<(), EngineError> {
+        if rehearsal.shaders.is_empty() {
+            return Ok(());
+        }
+        self.ask_live(&Call::Prepare(rehearsal.shaders.clone())).await.map(drop)
     }
 
     /// Makes `program` the live one. If the report has errors the old one plays on, except with
@@ -197,24 +190,8 @@ impl Engine {
         written: &[String],
         look: Look,
     ) -> Result<(Report, Option<Picture>), EngineError> {
-        let answer = self
-            .0
-            .preview
-            .call(&Call::Preview(self.candidate(program, written), within_limits(look)))
-            .await;
-        let shared = Arc::downgrade(&self.0);
-        tokio::spawn(async move {
-            tokio::time::sleep(PREVIEW_IDLE).await;
-            if let Some(shared) = shared.upgrade() {
-                shared
-                    .preview
-                    .process
-                    .lock()
-                    .await
-                    .take_if(|(_, used)| used.elapsed() >= PREVIEW_IDLE);
-            }
-        });
-        match answer? {
+        let call = Call::Preview(self.candidate(program, written), within_limits(look));
+        match self.0.preview.call(&call).await? {
             Answer::Preview(report, picture) => Ok((report, picture)),
             Answer::Report(report) => Ok((report, None)),
             _ => unexpected(),
@@ -232,6 +209,16 @@ impl Engine {
         self.ask_status(&Call::Follow).await
     }
 
+    /// For the next three seconds, the engine keeps the picture's [`crate::Vitals`].
+    pub async fn watch(&self) -> Result<Status, EngineError> {
+        self.ask_status(&Call::Watch).await
+    }
+
+    /// The rate of the fastest taker of [`Self::frames`].
+    pub fn feed_fps(&self) -> Option<f64> {
+        lock(&self.0.feeds).iter().copied().reduce(f64::max)
+    }
+
     async fn ask_status(&self, call: &Call) -> Result<Status, EngineError> {
         let Answer::Status(status) = self.ask_live(call).await? else { return unexpected() };
         lock(&self.0.memory).set_clock(&status.stage);
@@ -243,7 +230,9 @@ impl Engine {
     pub fn frames(&self, fps: f64) -> Frames {
         let (sender, receiver) = watch::channel(None);
         let (engine, mut latest) = (self.clone(), self.0.frames.subscribe());
-        let call = Call::Feed { fps: if fps >= 1.0 { fps.min(MAX_FEED_FPS) } else { 1.0 } };
+        let fps = if fps >= 1.0 { fps.min(MAX_FEED_FPS) } else { 1.0 };
+        let call = Call::Feed { fps };
+        lock(&self.0.feeds).push(fps);
         tokio::spawn(async move {
             let renew = async {
                 loop {
@@ -258,6 +247,7 @@ impl Engine {
                 }
             };
             tokio::select! { () = renew => {}, () = forward => {}, () = sender.closed() => {} }
+            lock(&engine.0.feeds).extract_if(.., |other| *other == fps).next();
         });
         receiver
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -19,7 +20,25 @@ pub enum Death {
     /// It did not answer in time, and was killed.
     Hung,
     Exited(String),
+    /// Killed or stopped from outside, which is no fault of the piece.
+    Ended(String),
 }
+
+impl Death {
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Stuck(problem) => problem.message.clone(),
+            Self::Hung => "it stopped answering".into(),
+            Self::Exited(how) | Self::Ended(how) => format!("its process ended ({how})"),
+        }
+    }
+}
+
+const PULSE: Duration = Duration::from_millis(200);
+/// Counted in pulses and not by the clock, so that a laptop's sleep uses up only one.
+const MAX_MISSED_PULSES: u32 = 6;
+/// Before its first pulse, a child may still be loading from a slow disk.
+const MAX_PULSES_TO_START: u32 = 50;
 
 /// What a child says unasked.
 pub enum News {
@@ -76,12 +95,15 @@ async fn read_message(stdout: &mut BufReader<ChildStdout>) -> std::io::Result<(M
 async fn listen(
     stdout: ChildStdout,
     waiting: &Mutex<Waiting>,
+    pulses_left: &AtomicU32,
     on_news: impl Fn(News),
 ) -> Option<Problem> {
     let mut stdout = BufReader::new(stdout);
     loop {
         let (message, picture) = read_message(&mut stdout).await.ok()?;
+        pulses_left.store(MAX_MISSED_PULSES, Relaxed);
         match message {
+            Message::Pulse => {}
             Message::Reply(id, mut answer) => {
                 if let Some(png) = answer.as_mut().ok().and_then(Answer::png) {
                     *png = picture;
@@ -98,6 +120,29 @@ async fn listen(
             Message::Stuck(problem) => return Some(problem),
         }
     }
+}
+
+/// Completes when the whole process has stopped answering.
+async fn take_pulse(requests: mpsc::WeakUnboundedSender<Vec<u8>>, pulses_left: &AtomicU32) {
+    while pulses_left.fetch_sub(1, Relaxed) > 0 {
+        // A child that has gone is noticed by its stdout.
+        let _ = requests.upgrade().map(|it| it.send(protocol::encode(&(0, Call::Pulse), 0)));
+        tokio::time::sleep(PULSE).await;
+    }
+}
+
+#[cfg(unix)]
+fn was_killed(status: &std::process::ExitStatus) -> bool {
+    matches!(
+        std::os::unix::process::ExitStatusExt::signal(status),
+        Some(libc::SIGKILL | libc::SIGTERM)
+    )
+}
+
+/// Task Manager and `taskkill` end a process with 1, and crashes have codes of their own.
+#[cfg(not(unix))]
+fn was_killed(status: &std::process::ExitStatus) -> bool {
+    status.code() == Some(1)
 }
 
 /// Drivers chatter on stderr, so it is kept only to explain a crash.
@@ -137,21 +182,23 @@ impl Process {
         let (kill, mut killed) = watch::channel(());
         let (died, death) = watch::channel(None);
         let (replies, words) = (Arc::clone(&waiting), tokio::spawn(last_words(stderr)));
+        let pulses = requests.downgrade();
         tokio::spawn(async move {
+            let pulses_left = AtomicU32::new(MAX_PULSES_TO_START);
             let known = tokio::select! {
-                stuck = listen(stdout, &replies, on_news) => stuck.map(|problem| Death::Stuck(Box::new(problem))),
+                stuck = listen(stdout, &replies, &pulses_left, on_news) => stuck.map(|problem| Death::Stuck(Box::new(problem))),
+                () = take_pulse(pulses, &pulses_left) => Some(Death::Ended("it was frozen".into())),
                 _ = killed.changed() => Some(Death::Hung),
             };
-            // It may have exited already.
-            let _ = child.start_kill();
-            let status = child
-                .wait()
-                .await
-                .map_or_else(|error| error.to_string(), |status| status.to_string());
+            // One whose stdout has closed is ending by itself, and its own status is wanted.
+            let grace = if known.is_none() { PULSE } else { Duration::ZERO };
+            let status = tokio::time::timeout(grace, child.wait()).await.ok().and_then(Result::ok);
+            let _ = child.kill().await;
             let words = words.await.unwrap_or_default();
-            died.send_replace(Some(
-                known.unwrap_or_else(|| Death::Exited(format!("{status} {words}").trim().into())),
-            ));
+            let how = format!("{} {words}", status.map(|it| it.to_string()).unwrap_or_default());
+            let death =
+                if status.as_ref().is_some_and(was_killed) { Death::Ended } else { Death::Exited };
+            died.send_replace(Some(known.unwrap_or_else(|| death(how.trim().into()))));
         });
         Ok(Self { requests, waiting, kill, death })
     }

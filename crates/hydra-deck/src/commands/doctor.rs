@@ -149,6 +149,7 @@ fn draw_green(home: &Home) -> Result<()> {
             name: "test".into(),
             code: "solid(0, 1, 0).out()".into(),
             serial: 1,
+            confined: None,
         }],
         size: Some(Size { width: 16, height: 16 }),
         fps: 60.0,

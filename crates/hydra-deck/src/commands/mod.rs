@@ -10,9 +10,11 @@ pub mod mcp;
 pub mod open;
 pub mod render;
 pub mod serve;
+pub mod show;
 pub mod status;
 pub mod stop;
 pub mod touchdesigner;
+pub mod watch;
 mod welcome;
 
 /// The client name under which the command line's calls are recorded.

@@ -98,7 +98,7 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     }
 
     let show = Show::open(home.path());
-    let hydra = Hydra::open(home.path()).await.context("cannot open the piece")?;
+    let hydra = Hydra::open(home.path(), &show).await.context("cannot open the piece")?;
     if options.welcome {
         hydra.play_welcome_if_new().await;
     }

@@ -23,6 +23,8 @@ pub async fn run(home: &Home, options: &Options) -> Result<ExitCode> {
     let is_running = deck.is_ok();
     if is_running {
         let state = link.call(Door::Rest, CLIENT, "hydra_state", &Value::Null).await;
+        let show = link.call(Door::Rest, CLIENT, "show_status", &Value::Null).await;
+        deck.json.insert("show".into(), show.json.into());
         deck.json.insert("home".into(), home.path().to_string_lossy().into());
         deck.json.insert("hydra".into(), state.json.into());
     }
@@ -50,7 +52,10 @@ fn details(status: &Value) -> String {
         ("home", text(&status["home"])),
         ("up for", humantime::format_duration(uptime).to_string()),
         ("safe mode", if status["safe_mode"] == true { "on" } else { "off" }.into()),
+        ("show", if status["show"]["on"] == true { "on" } else { "off" }.into()),
     ];
+    let rules = status["show"]["allow"].as_array().into_iter().flatten();
+    rows.extend(rules.map(|rule| ("allow", text(rule))));
     let hydra = &status["hydra"];
     let list = |field: &str| hydra[field].as_array().into_iter().flatten();
     match &hydra["engine"] {

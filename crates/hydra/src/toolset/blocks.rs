@@ -1,42 +1,46 @@
 //! Writing the piece: `hydra_block`, `hydra_crossfade`, `hydra_drop` and `hydra_sketch`.
 
-use engine::{Look, Transition};
-use piece::{EditError, text};
+use engine::Look;
+use piece::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tools::{Effect, Pictured, Refusal};
+use tools::{Effect, Need, Object, Pictured, Refusal, Target};
 
 use super::trying::Draft;
 use super::{Asker, Tools, WriteResult, yes};
+use crate::intent::Intent;
 use crate::live::Hydra;
 use crate::looking::Shown;
-use crate::problems::SentText;
 use crate::refusals;
-use crate::write::{Edit, Written};
+use crate::timing::At;
+use crate::write::Writer;
 
 pub const MAX_FADE_SECONDS: f64 = 3600.0;
 
 pub fn declare(tools: &mut Tools) {
-    tools.add(
+    tools.add_needing(
         "hydra_block",
         Effect::Edit,
         "Writes or replaces one named block, dry-runs it and cuts to it. Other blocks keep \
          playing. Give each output a block of its own; where two draw into one, the later write \
          wins.",
         block,
+        |arguments| needs_block("", arguments),
     );
-    tools.add(
+    tools.add_needing(
         "hydra_crossfade",
         Effect::Edit,
         "As hydra_block, but fades to the new code. Answers as the fade starts; look=true shows a \
          preview of where it ends.",
         crossfade,
+        |arguments| needs_block("", arguments),
     );
-    tools.add(
+    tools.add_needing(
         "hydra_drop",
         Effect::Edit,
         "Removes a block. Its outputs go back to any other block that draws into them, or blank.",
         drop_block,
+        |arguments| needs_block("", arguments),
     );
     tools.add(
         "hydra_sketch",
@@ -59,6 +63,9 @@ struct BlockArguments {
     /// Replace a person's block. Only when they asked.
     #[serde(default)]
     take: bool,
+    /// Wait for the next beat or bar (4 beats), or for the operator's cue.
+    #[serde(default)]
+    at: At,
     /// Also return the picture.
     #[serde(default)]
     look: bool,
@@ -85,6 +92,9 @@ struct DropArguments {
     /// Remove a person's block. Only when they asked.
     #[serde(default)]
     take: bool,
+    /// Wait for the next beat or bar (4 beats), or for the operator's cue.
+    #[serde(default)]
+    at: At,
     /// Also return the picture.
     #[serde(default)]
     look: bool,
@@ -100,78 +110,75 @@ struct SketchArguments {
     /// Replace a person's blocks. Only when they asked.
     #[serde(default)]
     take: bool,
+    /// Wait for the next beat or bar (4 beats), or for the operator's cue.
+    #[serde(default)]
+    at: At,
     /// Also return the picture.
     #[serde(default)]
     look: bool,
 }
 
-async fn block(hydra: Hydra, asker: Asker, arguments: BlockArguments) -> WriteResult {
-    let written = write_block(&hydra, asker, &arguments, Transition::Cut).await?;
-    Ok(hydra.show(written, arguments.look).await)
+/// The block is `prefix` and then the `name` argument.
+pub fn needs_block(prefix: &str, arguments: &Object) -> Need {
+    let name = arguments.get("name").and_then(|name| name.as_str()).unwrap_or_default();
+    let name = text::block_name(&format!("{prefix}{}", name.trim()));
+    name.map_or(Need::Naming, |name| Need::Targets(vec![Target::Block(name)]))
 }
 
-async fn crossfade(hydra: Hydra, asker: Asker, arguments: CrossfadeArguments) -> WriteResult {
-    let CrossfadeArguments { block: arguments, seconds } = arguments;
-    if seconds == 0.0 {
-        return block(hydra, asker, arguments).await;
-    }
-    let written = write_block(&hydra, asker, &arguments, Transition::Fade { seconds }).await?;
-    if !arguments.look {
-        return Ok(Shown::new(written, None));
-    }
-    // The screen still shows the old picture, which the caller has no use for.
-    let end = Draft::unchanged(&hydra.piece()).preview(&hydra, Look::default()).await;
+/// Carries out `intent`. With `look`, the answer has the picture that it leads to.
+pub async fn perform(
+    hydra: &Hydra,
+    writer: Writer,
+    intent: Intent,
+    at: At,
+    look: bool,
+) -> WriteResult {
+    let hand = writer.hand;
+    let written = hydra.perform(writer, intent.clone(), at).await?;
+    let current = hydra.piece();
+    // In these cases the screen still shows the old picture, which the caller has no use for.
+    let draft = match intent {
+        _ if look && at == At::Cue => {
+            intent.apply(&current, hand).map(|edit| Draft::of(&current, edit))
+        }
+        Intent::Block { seconds, .. } if look && seconds > 0.0 => Ok(Draft::unchanged(&current)),
+        _ => return Ok(hydra.show(written, look).await),
+    };
+    let end = async { draft?.preview(hydra, Look::default()).await }.await;
     Ok(Shown::new(written, Some(end.map(|end| Pictured::new(end.result.seen, end.pictures)))))
 }
 
-async fn write_block(
-    hydra: &Hydra,
-    asker: Asker,
-    arguments: &BlockArguments,
-    transition: Transition,
-) -> Result<Written, Refusal> {
-    let section = text::parse_block(&arguments.name, &arguments.code).map_err(refusals::text)?;
+async fn block(hydra: Hydra, asker: Asker, block: BlockArguments) -> WriteResult {
+    crossfade(hydra, asker, CrossfadeArguments { block, seconds: 0.0 }).await
+}
+
+async fn crossfade(hydra: Hydra, asker: Asker, arguments: CrossfadeArguments) -> WriteResult {
+    let CrossfadeArguments { block, seconds } = arguments;
+    let section = text::parse_block(&block.name, &block.code).map_err(refusals::text)?;
     if section.code.is_empty() {
         return Err(refusals::no_code("To remove a block, call hydra_drop."));
     }
-    let writer = asker.writer(arguments.take, arguments.validate);
-    let write = hydra.write(writer, move |present| {
-        let piece = present.piece.with_block(&section.name, &section.code, writer.hand);
-        let edit = Edit::new(piece.map_err(refusals::edit)?, transition);
-        Ok(Edit { sent: SentText::of(&[section]), ..edit })
-    });
-    write.await
+    let writer = asker.writer(block.take, block.validate);
+    perform(&hydra, writer, Intent::Block { section, seconds }, block.at, block.look).await
 }
 
 async fn drop_block(hydra: Hydra, asker: Asker, arguments: DropArguments) -> WriteResult {
-    let name = text::block_name(&arguments.name).map_err(refusals::text)?;
-    let writer = asker.writer(arguments.take, true);
-    let write = hydra.write(writer, move |present| {
-        let piece = present.piece.without_block(&name, writer.hand).map_err(|error| {
-            let names = present.piece.blocks().iter().map(|block| block.name.as_str());
-            let missing = matches!(error, EditError::NoBlock(_));
-            refusals::edit(error).with("nearest", tools::nearest(&name, names).filter(|_| missing))
-        })?;
-        Ok(Edit::new(piece, Transition::Cut))
-    });
-    let written = write.await.map_err(|mut refusal| {
+    let DropArguments { name, take, at, look } = arguments;
+    let name = text::block_name(&name).map_err(refusals::text)?;
+    let dropped = perform(&hydra, asker.writer(take, true), Intent::Drop { name }, at, look).await;
+    dropped.map_err(|mut refusal: Refusal| {
         if refusal.error == "dry_run_failed" {
             refusal.hint = "That block needs this one. Rewrite or drop it first.".into();
         }
         refusal
-    })?;
-    Ok(hydra.show(written, arguments.look).await)
+    })
 }
 
 async fn sketch(hydra: Hydra, asker: Asker, arguments: SketchArguments) -> WriteResult {
-    let sections = text::parse(&arguments.code).map_err(refusals::text)?;
+    let SketchArguments { code, validate, take, at, look } = arguments;
+    let sections = text::parse(&code).map_err(refusals::text)?;
     if sections.iter().all(|section| section.code.is_empty()) {
         return Err(refusals::no_code("To blank the picture, call hydra_hush."));
     }
-    let writer = asker.writer(arguments.take, arguments.validate);
-    let write = hydra.write(writer, move |present| {
-        let piece = present.piece.with_sketch(&sections, writer.hand).map_err(refusals::edit)?;
-        Ok(Edit { sent: SentText::of(&sections), ..Edit::new(piece, Transition::Replace) })
-    });
-    Ok(hydra.show(write.await?, arguments.look).await)
+    perform(&hydra, asker.writer(take, validate), Intent::Sketch { sections }, at, look).await
 }

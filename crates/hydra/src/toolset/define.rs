@@ -1,22 +1,23 @@
 //! `hydra_define`: a custom transform, kept as a block that calls `setFunction`.
 
-use engine::Transition;
 use piece::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tools::{Effect, Refusal};
 
+use super::blocks::{needs_block, perform};
 use super::{Asker, Tools, WriteResult};
+use crate::intent::Intent;
 use crate::live::Hydra;
 use crate::refusals;
-use crate::write::Edit;
+use crate::timing::At;
 
 const BLOCK_PREFIX: &str = "define-";
 const MAX_NAME_CHARS: usize = text::MAX_NAME_CHARS - BLOCK_PREFIX.len();
 
 pub fn declare(tools: &mut Tools) {
-    tools.add(
+    tools.add_needing(
         "hydra_define",
         Effect::Edit,
         "Adds or replaces a custom GLSL transform, compiled first and kept as the block \
@@ -24,6 +25,7 @@ pub fn declare(tools: &mut Tools) {
          color `_c0` -> vec4; combine `_c0`, `_c1` -> vec4; combineCoord `_st`, `_c0` -> vec2. \
          `time` and `resolution` are there too.",
         define,
+        |arguments| needs_block(BLOCK_PREFIX, arguments),
     );
 }
 
@@ -42,6 +44,9 @@ struct Arguments {
     /// Replace a person's definition. Only when they asked.
     #[serde(default)]
     take: bool,
+    /// Wait for the next beat or bar (4 beats), or for the operator's cue.
+    #[serde(default)]
+    at: At,
     /// Also return the picture.
     #[serde(default)]
     look: bool,
@@ -96,12 +101,10 @@ async fn define(hydra: Hydra, asker: Asker, arguments: Arguments) -> WriteResult
             "Choose another name, or pass take=true if that is what the person asked for.",
         ));
     }
-    let writer = asker.writer(arguments.take, true);
-    let write = hydra.write(writer, move |present| {
-        let piece = present.piece.with_block(&block, &code, writer.hand).map_err(refusals::edit)?;
-        Ok(Edit::new(piece, Transition::Cut))
-    });
-    Ok(hydra.show(write.await?, arguments.look).await)
+    let section = text::Section { name: block, code, first_line: 1 };
+    let (writer, intent) =
+        (asker.writer(arguments.take, true), Intent::Block { section, seconds: 0.0 });
+    perform(&hydra, writer, intent, arguments.at, arguments.look).await
 }
 
 /// All of the caller's text goes in as JSON strings.

@@ -87,8 +87,9 @@ async fn undo(hydra: Hydra, asker: Asker, arguments: UndoArguments) -> WriteResu
     hydra.store_knobs().await;
     // What was accepted once comes back, even if that took validate=false.
     let writer = asker.writer(arguments.take, false);
-    let write = hydra.write(writer, move |present| {
-        rewind(present, arguments.to, writer.hand).map_err(refusals::history)
+    let hand = writer.hand;
+    let write = hydra.write(writer, move |present: &Present| {
+        rewind(present, arguments.to, hand).map_err(refusals::history)
     });
     let written = write.await.map_err(|mut refusal| {
         if refusal.error == "dry_run_failed" {

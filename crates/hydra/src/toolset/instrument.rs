@@ -1,28 +1,32 @@
 //! Settings and the panic button: `hydra_render`, `hydra_transport` and `hydra_hush`.
 
-use engine::{MAX_SIDE, Transition};
-use piece::{Piece, SettingValue};
+use engine::MAX_SIDE;
+use piece::SettingValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, Pictured, Refusal};
 
 use super::reading::{Instrument, status};
-use super::{Asker, Tools};
+use super::{Asker, Tools, reads_when_bare};
 use crate::hush::Hush;
+use crate::intent::Intent;
 use crate::live::Hydra;
 use crate::looking::Shown;
-use crate::write::Edit;
+use crate::problems::Located;
+use crate::timing::At;
+use crate::write::Writer;
 
 const MAX_SPEED: f64 = 1000.0;
 const MAX_BPM: f64 = 10_000.0;
 
 pub fn declare(tools: &mut Tools) {
     tools.add("hydra_render", Effect::Tweak, "Shows one output, or all four as a grid.", render);
-    tools.add(
+    tools.add_needing(
         "hydra_transport",
         Effect::Tweak,
         "Sets any of the speed, the tempo and the canvas size. With no arguments, reads them.",
         transport,
+        reads_when_bare,
     );
     tools.add(
         "hydra_hush",
@@ -49,6 +53,9 @@ struct RenderArguments {
     /// What to show.
     #[serde(default)]
     output: View,
+    /// Wait for the next beat or bar (4 beats), or for the operator's cue.
+    #[serde(default)]
+    at: At,
     /// Also return the picture.
     #[serde(default)]
     look: bool,
@@ -81,10 +88,14 @@ struct HushArguments {
 }
 
 /// The instrument, as the engine reports it afterwards.
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Set {
     /// The id in hydra_history.
     change: Option<u64>,
+    /// In place of `change`: the id in hydra_cue.
+    cue: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Located>,
     #[serde(flatten)]
     instrument: Option<Instrument>,
     /// Why the engine's report is missing.
@@ -96,26 +107,33 @@ type Answer<T> = Result<Pictured<Shown<T>>, Refusal>;
 /// Returns the id of the change, if there was anything to set.
 pub(super) async fn write_settings(
     hydra: &Hydra,
-    asker: Asker,
+    writer: Writer,
     values: Vec<SettingValue>,
 ) -> Result<Option<u64>, Refusal> {
     if values.is_empty() {
         return Ok(None);
     }
-    let write = hydra.write(asker.writer(false, true), |present| {
-        let piece = Piece::clone(&present.piece);
-        let piece = values.into_iter().fold(piece, |piece, value| piece.with_setting(value));
-        Ok(Edit::new(piece, Transition::Cut))
-    });
-    Ok(Some(write.await?.change))
+    Ok(hydra.perform(writer, Intent::Settings(values), At::Now).await?.change)
 }
 
-async fn set(hydra: &Hydra, asker: Asker, values: Vec<SettingValue>) -> Result<Set, Refusal> {
-    let change = write_settings(hydra, asker, values).await?;
-    Ok(match status(hydra).await {
-        Ok(status) => Set { change, instrument: Some(status.stage.into()), engine_error: None },
-        Err(error) => Set { change, instrument: None, engine_error: Some(error) },
-    })
+async fn set(
+    hydra: &Hydra,
+    asker: Asker,
+    values: Vec<SettingValue>,
+    at: At,
+) -> Result<Set, Refusal> {
+    let mut set = Set::default();
+    if !values.is_empty() {
+        let written =
+            hydra.perform(asker.writer(false, true), Intent::Settings(values), at).await?;
+        (set.change, set.cue, set.warnings) =
+            (written.change, written.cue, written.findings.warnings);
+    }
+    match status(hydra).await {
+        Ok(status) => set.instrument = Some(status.stage.into()),
+        Err(error) => set.engine_error = Some(error),
+    }
+    Ok(set)
 }
 
 async fn render(hydra: Hydra, asker: Asker, arguments: RenderArguments) -> Answer<Set> {
@@ -123,7 +141,7 @@ async fn render(hydra: Hydra, asker: Asker, arguments: RenderArguments) -> Answe
         View::All => None,
         output => Some(output as u8),
     };
-    let set = set(&hydra, asker, vec![SettingValue::View(output)]).await?;
+    let set = set(&hydra, asker, vec![SettingValue::View(output)], arguments.at).await?;
     Ok(hydra.show(set, arguments.look).await)
 }
 
@@ -141,7 +159,7 @@ async fn transport(hydra: Hydra, asker: Asker, arguments: TransportArguments) ->
     }
     let size = width.zip(height).map(|(width, height)| SettingValue::Size { width, height });
     let values = [speed.map(SettingValue::Speed), bpm.map(SettingValue::Bpm), size];
-    let set = set(&hydra, asker, values.into_iter().flatten().collect()).await?;
+    let set = set(&hydra, asker, values.into_iter().flatten().collect(), At::Now).await?;
     Ok(hydra.show(set, look).await)
 }
 

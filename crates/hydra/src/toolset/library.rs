@@ -3,19 +3,20 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use engine::{Look, Transition};
+use engine::Look;
 use piece::library::{LibraryError, SaveRequest, Sketch, sketch_name};
 use piece::{Author, Moving, Piece, SettingValue, link};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, NoArguments, Pictured, Refusal};
 
-use super::blocks::MAX_FADE_SECONDS;
+use super::blocks::{MAX_FADE_SECONDS, perform};
 use super::{Asker, Tools, WriteResult, yes};
+use crate::intent::Intent;
 use crate::live::{Hydra, blocking};
 use crate::looking::Shown;
 use crate::problems::SentText;
-use crate::write::Edit;
+use crate::timing::At;
 use crate::{refusals, sketch_file};
 
 const THUMBNAIL_WIDTH: u32 = 320;
@@ -75,6 +76,9 @@ struct LoadArguments {
     /// False lets through errors that the picture can survive. It never skips the dry run.
     #[serde(default = "yes")]
     validate: bool,
+    /// Wait for the next beat or bar (4 beats), or for the operator's cue.
+    #[serde(default)]
+    at: At,
     /// Also return the picture.
     #[serde(default)]
     look: bool,
@@ -136,17 +140,11 @@ async fn save(
 }
 
 async fn load(hydra: Hydra, asker: Asker, arguments: LoadArguments) -> WriteResult {
-    let LoadArguments { name, seconds, take, validate, look } = arguments;
-    let transition = if seconds > 0.0 { Transition::Fade { seconds } } else { Transition::Replace };
-    let deck = hydra.clone();
-    let found = blocking(move || find(&deck, name.trim(), asker.author)).await?;
-    let writer = asker.writer(take, validate);
-    let write = hydra.write(writer, move |present| {
-        let piece = present.piece.with_loaded(found.piece, writer.hand).map_err(refusals::edit)?;
-        let note = Some(format!("loaded {}", found.origin));
-        Ok(Edit { sent: found.sent, note, ..Edit::new(piece, transition) })
-    });
-    Ok(hydra.show(write.await?, look).await)
+    let LoadArguments { name, seconds, take, validate, at, look } = arguments;
+    let (deck, author) = (hydra.clone(), asker.author);
+    let Found { piece, sent, origin } = blocking(move || find(&deck, name.trim(), author)).await?;
+    let intent = Intent::Load { piece, sent, origin, seconds };
+    perform(&hydra, asker.writer(take, validate), intent, at, look).await
 }
 
 struct Found {

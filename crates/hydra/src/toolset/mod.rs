@@ -2,6 +2,7 @@
 
 mod blocks;
 pub(crate) mod controls;
+mod cue;
 mod define;
 mod history;
 mod instrument;
@@ -15,12 +16,12 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tools::{
-    Call, Door, Effect, Object, Outcome, Pictured, Refusal, Registry, Reply, Tool, Toolset,
+    Call, Door, Effect, Need, Object, Outcome, Pictured, Refusal, Registry, Reply, Tool, Toolset,
 };
 
 use crate::live::Hydra;
 use crate::looking::Shown;
-use crate::write::{Writer, Written};
+use crate::write::{Standing, Writer, Written};
 
 type WriteResult = Result<Pictured<Shown<Written>>, Refusal>;
 
@@ -33,6 +34,7 @@ pub(crate) fn register(hydra: &Hydra, registry: &mut Registry) {
     define::declare(&mut tools);
     instrument::declare(&mut tools);
     controls::declare(&mut tools);
+    cue::declare(&mut tools);
     history::declare(&mut tools);
     library::declare(&mut tools);
 }
@@ -54,9 +56,27 @@ impl Tools<'_> {
         R: Reply,
         F: Future<Output = Result<R, Refusal>> + Send + 'static,
     {
+        let need = if effect == Effect::Read { Need::Nothing } else { Need::Naming };
+        self.add_needing(name, effect, description, handler, move |_| need.clone());
+    }
+
+    /// `need` says what a call needs from a show's rules.
+    fn add_needing<A, R, F>(
+        &mut self,
+        name: &'static str,
+        effect: Effect,
+        description: &str,
+        handler: fn(Hydra, Asker, A) -> F,
+        need: impl Fn(&Object) -> Need + Send + Sync + 'static,
+    ) where
+        A: DeserializeOwned + JsonSchema + 'static,
+        R: Reply,
+        F: Future<Output = Result<R, Refusal>> + Send + 'static,
+    {
         let with_notices = move |hydra: Hydra, call: Call, arguments| {
             let author = if call.caller.is_operator() { Author::Human } else { Author::Agent };
-            let answer = handler(hydra.clone(), Asker { author, tool: name }, arguments);
+            let answer =
+                handler(hydra.clone(), Asker { author, tool: name, call: call.clone() }, arguments);
             async move {
                 let answer = answer.await;
                 // The page shows them as they happen, and must not take them from the agents.
@@ -70,28 +90,30 @@ impl Tools<'_> {
             }
         };
         let hydra = self.hydra.clone();
-        self.registry.add(Tool::new(
-            name,
-            Toolset::Hydra,
-            effect,
-            description,
-            hydra,
-            with_notices,
-        ));
+        self.registry.add(
+            Tool::new(name, Toolset::Hydra, effect, description, hydra, with_notices).needing(need),
+        );
     }
 }
 
 /// Who called which tool.
-#[derive(Clone, Copy)]
 struct Asker {
     author: Author,
     tool: &'static str,
+    call: Call,
 }
 
 impl Asker {
-    fn writer(self, take: bool, validate: bool) -> Writer {
-        Writer { hand: Hand { author: self.author, take }, tool: self.tool, validate }
+    fn writer(&self, take: bool, validate: bool) -> Writer {
+        let (hand, standing) =
+            (Hand { author: self.author, take }, Standing::Called(self.call.clone()));
+        Writer { hand, tool: self.tool.into(), validate, standing }
     }
+}
+
+/// For a tool that only reads, unless it is given more than `look`.
+fn reads_when_bare(arguments: &Object) -> Need {
+    if arguments.keys().all(|name| name == "look") { Need::Nothing } else { Need::Naming }
 }
 
 /// Any reply, with what the deck did unasked since the last one.

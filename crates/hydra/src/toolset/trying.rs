@@ -1,32 +1,33 @@
 //! Code tried apart from the live picture: `hydra_check` and `hydra_preview`.
 
 use engine::Look;
-use piece::{Hand, Piece, text};
+use piece::{Author, Hand, Piece, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, Pictured, Refusal};
 
 use super::{Asker, Tools};
+use crate::guards::{Measures, Prospect};
 use crate::live::Hydra;
 use crate::looking::{LookArguments, Seen};
 use crate::problems::SentText;
 use crate::surfaces::{Surface, Verdict};
-use crate::write::Findings;
+use crate::write::{Edit, Findings};
 use crate::{changed, refusals};
 
 pub fn declare(tools: &mut Tools) {
     tools.add(
         "hydra_check",
         Effect::Read,
-        "Dry-runs code together with the rest of the piece, and changes nothing. Code that would \
-         be refused is refused here with the same `errors`.",
+        "Dry-runs code together with the rest of the piece, and changes nothing. Faulty code \
+         is refused here with the same `errors` as in a write.",
         check,
     );
     tools.add(
         "hydra_preview",
         Effect::Read,
-        "The picture that the piece would show with this code, drawn apart from the live one. \
-         Changes nothing.",
+        "The picture that the piece would show with this code, drawn apart from the live one, \
+         with its frame cost and its flashes. Changes nothing.",
         preview,
     );
 }
@@ -56,6 +57,11 @@ pub struct Preview {
     findings: Findings,
     #[serde(flatten)]
     pub seen: Seen,
+    #[serde(flatten)]
+    measures: Option<Measures>,
+    /// All of the piece's.
+    #[serde(skip)]
+    blocks: Vec<engine::BlockFacts>,
 }
 
 /// The piece as it would be.
@@ -68,6 +74,10 @@ pub struct Draft {
 impl Draft {
     pub fn unchanged(piece: &Piece) -> Self {
         Self { piece: piece.clone(), written: Vec::new(), sent: SentText::default() }
+    }
+
+    pub fn of(current: &Piece, Edit { piece, sent, .. }: Edit) -> Self {
+        Self { written: changed(current, &piece), piece, sent }
     }
 
     fn new(current: &Piece, arguments: DraftArguments) -> Result<Self, Refusal> {
@@ -98,10 +108,11 @@ impl Draft {
     pub async fn preview(&self, hydra: &Hydra, look: Look) -> Result<Pictured<Preview>, Refusal> {
         let previewed = hydra.preview(&self.piece, &self.written, look).await;
         let (verdict, picture) = previewed.map_err(refusals::engine)?;
+        let blocks = verdict.report.blocks.clone();
         let findings = self.findings(verdict)?;
         let picture = picture.ok_or_else(|| Refusal::internal("The preview has no picture."))?;
         let Pictured { result: seen, pictures } = Seen::of(picture, Surface::Preview);
-        Ok(Pictured::new(Preview { findings, seen }, pictures))
+        Ok(Pictured::new(Preview { findings, seen, measures: None, blocks }, pictures))
     }
 
     fn findings(&self, verdict: Verdict) -> Result<Findings, Refusal> {
@@ -123,5 +134,18 @@ async fn preview(
     _: Asker,
     PreviewArguments { draft, look }: PreviewArguments,
 ) -> Result<Pictured<Preview>, Refusal> {
-    Draft::new(&hydra.piece(), draft)?.preview(&hydra, look.into()).await
+    let draft = Draft::new(&hydra.piece(), draft)?;
+    let mut seen = draft.preview(&hydra, look.into()).await?;
+    let (Draft { piece, sent, .. }, preview) = (draft, &mut seen.result);
+    let prospect = Prospect {
+        piece: piece.clone(),
+        blocks: preview.blocks.clone(),
+        knob: None,
+        sent: sent.clone(),
+    };
+    // As for a person, since a preview refuses nothing that can be looked at.
+    let passed = hydra.guard(prospect, Author::Human).await?;
+    preview.findings.warnings.extend(sent.locate(passed.warnings, &piece));
+    preview.measures = Some(passed.measures);
+    Ok(seen)
 }

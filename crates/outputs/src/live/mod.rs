@@ -17,7 +17,8 @@ use tools::Refusal;
 
 use crate::pace::paced;
 use crate::protocol::{Fault, Kind, Report, Spec, Task};
-use output::{Output, Status};
+use output::Output;
+pub use output::{State, Status};
 use saved::Saved;
 
 const MAX_OUTPUTS: usize = 8;
@@ -126,6 +127,11 @@ impl Live {
 
     async fn statuses(&self) -> Vec<Status> {
         self.0.outputs.lock().await.iter().map(Output::status).collect()
+    }
+
+    /// `None` while an output is being started or stopped.
+    pub fn statuses_now(&self) -> Option<Vec<Status>> {
+        Some(self.0.outputs.try_lock().ok()?.iter().map(Output::status).collect())
     }
 
     /// Leaves `outputs.json` as it is, for the next start.

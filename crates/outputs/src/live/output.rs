@@ -35,9 +35,9 @@ pub enum State {
 /// One output, as measured.
 #[derive(Serialize, JsonSchema)]
 pub struct Status {
-    kind: Kind,
+    pub kind: Kind,
     /// The sender's name, or a window's display.
-    name: String,
+    pub name: String,
     /// What NDI receivers list it as.
     seen_as: Option<String>,
     /// `holding` repeats the last frame, since no new one comes.
@@ -48,12 +48,12 @@ pub struct Status {
     fps: f64,
     sent: u64,
     /// Frames that it was too slow to take.
-    dropped: u64,
+    pub dropped: u64,
     /// Absent for Spout and windows. Syphon tells only 0 or 1.
-    receivers: Option<u32>,
+    pub receivers: Option<u32>,
     restarts: u32,
     /// Why it last failed.
-    last_error: Option<String>,
+    pub last_error: Option<String>,
     pid: Option<u32>,
 }
 

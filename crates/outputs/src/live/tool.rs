@@ -71,6 +71,7 @@ impl Live {
         let handler = |live, _: Call, arguments| video_out(live, arguments);
         let name = "hydra_video_out";
         Tool::new(name, Toolset::Hydra, Effect::Tweak, DESCRIPTION, self.clone(), handler)
+            .needing(crate::need)
     }
 }
 

@@ -149,6 +149,13 @@ impl Recorder {
     pub fn tool(&self) -> Tool {
         let handler = |recorder: Self, _: Call, arguments| recorder.record(arguments);
         Tool::new("hydra_record", Toolset::Hydra, Effect::Tweak, DESCRIPTION, self.clone(), handler)
+            .needing(crate::need)
+    }
+
+    /// Why the last recording ended by itself, if it did.
+    pub fn failure(&self) -> Option<String> {
+        let latest = self.latest.try_lock().ok()?;
+        lock(&latest.as_ref()?.progress).ended.clone()?.err()
     }
 
     pub async fn shutdown(&self) {

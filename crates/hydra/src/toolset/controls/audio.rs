@@ -10,7 +10,7 @@ use tabs::Heard;
 use tools::{Effect, Pictured, Refusal};
 
 use super::super::instrument::write_settings;
-use super::super::{Asker, Tools, yes};
+use super::super::{Asker, Tools, reads_when_bare, yes};
 use super::{refresh, refusal, room};
 use crate::live::{Hydra, blocking};
 use crate::looking::Shown;
@@ -21,12 +21,13 @@ const FIRST_LEVELS: Duration = Duration::from_millis(200);
 const POLL: Duration = Duration::from_millis(20);
 
 pub fn declare(tools: &mut Tools) {
-    tools.add(
+    tools.add_needing(
         "hydra_audio",
         Effect::Tweak,
         "Chooses what a.fft hears (an input device, a sound file or a tab's microphone) and tunes \
          it. With no arguments, reads the status, the levels, a.fft and the devices.",
         audio,
+        reads_when_bare,
     );
 }
 
@@ -201,7 +202,7 @@ async fn audio(
         show.map(AudioSetting::Show),
     ];
     let tuning = tuning.into_iter().flatten().map(SettingValue::Audio).collect();
-    let change = write_settings(&hydra, asker, tuning).await?;
+    let change = write_settings(&hydra, asker.writer(false, true), tuning).await?;
 
     hydra.inputs.publish();
     // `a` moves only with frames. For a moment the engine runs them, without drawing.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, Refusal};
 
-use super::super::{Asker, Tools};
+use super::super::{Asker, Tools, reads_when_bare};
 use super::{refusal, room};
 use crate::live::Hydra;
 
@@ -17,19 +17,21 @@ const MAX_SENT_BYTES: usize = 4096;
 const MAX_SENDING: Duration = Duration::from_secs(20);
 
 pub fn declare(tools: &mut Tools) {
-    tools.add(
+    tools.add_needing(
         "hydra_midi",
         Effect::Tweak,
         "Lists MIDI ports and the latest messages, follows a MIDI clock, or sends bytes as a \
          controller would. Sketches read MIDI with midiIn.cc(n) and midiIn.note(n), or Web MIDI.",
         midi,
+        reads_when_bare,
     );
-    tools.add(
+    tools.add_needing(
         "hydra_osc",
         Effect::Edit,
         "Turns OSC input on or off; with no arguments, shows the latest messages. /knob/NAME takes \
          0 to 1, /bpm and /tap set the tempo, and sketches read any address with oscIn('/a').",
         osc,
+        reads_when_bare,
     );
     tools.add(
         "hydra_tap",

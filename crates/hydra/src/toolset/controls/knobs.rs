@@ -7,15 +7,18 @@ use inputs::{KnobState, Resting, Target};
 use piece::{Author, Piece, SettingValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::sync::Mutex;
-use tools::{Effect, Pictured, Refusal};
+use tools::{Effect, Need, Object, Pictured, Refusal};
 
 use super::super::instrument::write_settings;
 use super::super::{Asker, Tools};
 use super::{refresh, room};
-use crate::live::Hydra;
+use crate::guards::Prospect;
+use crate::live::{Hydra, Present};
 use crate::looking::Shown;
-use crate::write::Edit;
+use crate::problems::SentText;
+use crate::write::{Edit, Writer};
 
 const MAX_GLIDE_SECONDS: f64 = 3600.0;
 /// A look waits this long, at most, for a glide to end.
@@ -27,14 +30,25 @@ const RETRY: Duration = Duration::from_secs(10);
 static STORING: Mutex<()> = Mutex::const_new(());
 
 pub fn declare(tools: &mut Tools) {
-    tools.add(
+    tools.add_needing(
         "hydra_knob",
         Effect::Tweak,
         "Moves a knob that a block declares with knob('glow', 0.5, {min, max}), at once or with a \
          glide, and compiles nothing. Also binds it to a MIDI or OSC control. With no arguments, \
          lists the knobs.",
         knob,
+        need,
     );
+}
+
+fn need(arguments: &Object) -> Need {
+    let name =
+        arguments.get("name").and_then(|name| name.as_str()).unwrap_or_default().trim().into();
+    match arguments.get("value").map(|value| value.as_f64()) {
+        _ if arguments.contains_key("learn") => Need::Naming,
+        Some(value) => Need::Targets(vec![tools::Target::Knob { name, value }]),
+        None => Need::Nothing,
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -86,13 +100,16 @@ async fn store_moves(hydra: &Hydra, all: bool) -> Result<Option<u64>, Refusal> {
     }
     let author = if resting.iter().any(|it| it.by_person) { Author::Human } else { Author::Agent };
     let (moves, declared) = (resting.clone(), hydra.inputs.knobs());
-    let writer = Asker { author, tool: "hydra_knob" }.writer(false, false);
-    let written = hydra.write(writer, move |present| {
-        Ok(Edit::new(with_resting(&present.piece, moves, &declared), Transition::Cut))
+    let writer = Writer::bookkeeping(author, "hydra_knob");
+    let written = hydra.write(writer, move |present: &Present| {
+        Ok(Edit::new(with_resting(&present.piece, moves.clone(), &declared), Transition::Cut))
     });
     let written = written.await;
     hydra.inputs.with_knobs(|knobs| knobs.note_stored(&resting, written.is_ok(), Instant::now()));
-    written.map(|written| Some(written.change))
+    for Resting { name, value, .. } in resting.iter().filter(|it| it.by_person && written.is_ok()) {
+        hydra.show.note("operator", "hydra_knob", json!({ "name": name, "value": value }), None);
+    }
+    written.map(|written| written.change)
 }
 
 impl Hydra {
@@ -108,9 +125,13 @@ pub async fn keep_storing(hydra: &Hydra) {
     loop {
         tokio::time::sleep(POLL).await;
         hydra.inputs.with_knobs(|knobs| knobs.hand_over(Instant::now()));
-        let tempo = hydra.inputs.take_settled_tempo().map(SettingValue::Bpm);
-        let person = Asker { author: Author::Human, tool: "hydra_tap" };
-        let stored = write_settings(hydra, person, tempo.into_iter().collect()).await;
+        let tempo = hydra.inputs.take_settled_tempo();
+        if let Some(bpm) = tempo {
+            hydra.show.note("deck", "hydra_tap", json!({ "bpm": bpm }), None);
+        }
+        let person = Writer::bookkeeping(Author::Human, "hydra_tap");
+        let stored =
+            write_settings(hydra, person, Vec::from_iter(tempo.map(SettingValue::Bpm))).await;
         if let Err(refusal) = stored.and(store_moves(hydra, false).await)
             && refusal.error != "hushed"
         {
@@ -143,6 +164,15 @@ async fn refresh_with_frame(hydra: &Hydra, frame: bool) -> Result<(), Refusal> {
     refresh(hydra).await.map(drop).map_err(failed)
 }
 
+/// A knob can make a strobe too.
+async fn guard_move(hydra: &Hydra, asker: &Asker, name: &str, value: f64) -> Result<(), Refusal> {
+    let (piece, blocks) = (Piece::clone(&hydra.piece()), hydra.playing_blocks());
+    let prospect =
+        Prospect { piece, blocks, knob: Some((name.into(), value)), sent: SentText::default() };
+    hydra.guard(prospect, asker.author).await?;
+    asker.call.readmit()
+}
+
 async fn knob(
     hydra: Hydra,
     asker: Asker,
@@ -165,6 +195,9 @@ async fn knob(
         if !(min - slack..=max + slack).contains(&value) {
             let say = format!("The knob {name} goes from {min} to {max}, and got {value}.");
             return Err(Refusal::new("bad_arguments", say, "Stay within that, or edit its range."));
+        }
+        if !by_person {
+            guard_move(&hydra, &asker, &name, value).await?;
         }
         let (glide, now) = (Duration::from_secs_f64(glide), Instant::now());
         let stores_now = hydra.inputs.with_knobs(|knobs| {

@@ -11,9 +11,9 @@ use tools::{Effect, Pictured, Refusal};
 use super::super::instrument::write_settings;
 use super::super::reading::status;
 use super::super::{Asker, Tools, yes};
-use crate::live::{Hydra, blocking};
+use crate::live::{Hydra, Present, blocking};
 use crate::looking::Shown;
-use crate::write::Edit;
+use crate::write::{Edit, Writer};
 
 /// Room for a small picture as a `data:` address.
 const MAX_TARGET_CHARS: usize = 32_000;
@@ -162,14 +162,16 @@ async fn source(
     let (setting, kind) = (setting(&arguments)?, arguments.kind);
     let (name, slot) = (setting.name(), format!("s{}", arguments.slot as u8));
     let before = hydra.piece().settings().iter().find(|it| it.value.name() == name).cloned();
-    let change = write_settings(&hydra, asker, vec![setting]).await.map_err(|mut refusal| {
-        if refusal.error == "dry_run_failed" {
-            refusal.error = "not_live";
-            refusal.hint =
-                "Check `target`. A relative path starts in the deck's media folder.".into();
-        }
-        refusal
-    })?;
+    let change = write_settings(&hydra, asker.writer(false, true), vec![setting]).await.map_err(
+        |mut refusal| {
+            if refusal.error == "dry_run_failed" {
+                refusal.error = "not_live";
+                refusal.hint =
+                    "Check `target`. A relative path starts in the deck's media folder.".into();
+            }
+            refusal
+        },
+    )?;
     let (held, engine_error) = match outcome(&hydra, &slot, kind).await {
         Ok(held) => (held, None),
         Err(error) => (None, Some(error)),
@@ -181,11 +183,14 @@ async fn source(
         Some(SourceStatus::Opening) => Some("opening"),
         Some(SourceStatus::PendingPermission) => Some("pending_permission"),
         Some(SourceStatus::Failed) => {
-            let back = hydra.write(asker.writer(false, false), move |present| {
-                let piece = present.piece.with_setting_as_it_was(&name, before);
-                let note = Some("the source did not open".into());
-                Ok(Edit { note, ..Edit::new(piece, Transition::Cut) })
-            });
+            let back = hydra.write(
+                Writer::bookkeeping(asker.author, asker.tool),
+                move |present: &Present| {
+                    let piece = present.piece.with_setting_as_it_was(&name, before.clone());
+                    let note = Some("the source did not open".into());
+                    Ok(Edit { note, ..Edit::new(piece, Transition::Cut) })
+                },
+            );
             back.await?;
             let reason = held.and_then(|source| source.reason).unwrap_or_default();
             let say =

@@ -1,0 +1,83 @@
+//! Keeps a block that a show's rules allow to what it already had. The runtime enforces it, in
+//! timers too (`web/runtime/confinement.ts`); this works out the grant, and words the refusal.
+
+use engine::{BlockFacts, ProblemKind, Report};
+use piece::Piece;
+use tools::{Refusal, Rules, Target, show_locked};
+
+const OUTPUT: &str = "output:";
+/// Letting go of one of these would change the clock, the size, the view or a source.
+const MUST_STAY: [&str; 7] =
+    ["view:", "size:", "setting:speed", "setting:bpm", "setting:fps", "source:", "audio:set"];
+
+pub(crate) struct Confinement {
+    block: String,
+    /// What the block held when the write began.
+    held: Vec<String>,
+    granted: Vec<String>,
+}
+
+impl Confinement {
+    /// `playing` is what the engine says of the present piece.
+    pub fn new(block: &str, piece: &Piece, playing: &[BlockFacts], rules: &Rules) -> Self {
+        let facts = playing.iter().find(|it| it.name == block);
+        let held = facts.map(|it| it.holds.clone()).unwrap_or_default();
+        // An output stays the block's while it rests, unless a locked block has taken it since.
+        let is_locked = |other: &&BlockFacts| !rules.allows(&Target::Block(other.name.clone()));
+        let is_taken = |claim: &String| {
+            playing.iter().filter(is_locked).any(|other| other.holds.contains(claim))
+        };
+        let drawn = facts.iter().flat_map(|it| &it.outputs).map(|name| format!("{OUTPUT}{name}"));
+        let earlier = piece.block(block).and_then(|it| it.confined.clone()).unwrap_or_default();
+        let outputs = drawn.chain(earlier).filter(|it| it.starts_with(OUTPUT) && !is_taken(it));
+        let mut granted: Vec<_> = outputs.chain(held.clone()).collect();
+        granted.sort();
+        granted.dedup();
+        Self { block: block.into(), held, granted }
+    }
+
+    pub fn impose(&self, piece: Piece) -> Piece {
+        match piece.block(&self.block).cloned() {
+            Some(block) => {
+                piece.with_version(piece::Block { confined: Some(self.granted.clone()), ..block })
+            }
+            None => piece,
+        }
+    }
+
+    /// `report` is the dry run of the changed piece.
+    pub fn judge(&self, report: &Report) -> Result<(), Refusal> {
+        let Self { block, held, granted } = self;
+        let facts = report.blocks.iter().find(|it| it.name == *block);
+        let is_lost = |claim: &&String| {
+            MUST_STAY.iter().any(|kind| claim.starts_with(kind))
+                && facts.is_none_or(|facts| !facts.holds.contains(claim))
+        };
+        let locked = report.errors.iter().find(|error| error.kind == ProblemKind::Locked);
+        let why = if let Some(error) = locked {
+            error.message.clone()
+        } else if facts.is_some_and(|facts| facts.needs_browser) {
+            "the block needs a browser, where the deck cannot keep it to its outputs".into()
+        } else if let Some(lost) = held.iter().find(is_lost).filter(|_| report.errors.is_empty()) {
+            format!("the block sets {}, which must stay as it is", in_words(lost))
+        } else {
+            return Ok(());
+        };
+        let outputs: Vec<_> = granted.iter().filter_map(|it| it.strip_prefix(OUTPUT)).collect();
+        let mut refusal = show_locked(&why).with("line", locked.and_then(|error| error.line));
+        refusal.hint = match outputs.join(" and ").as_str() {
+            "" => format!("`{block}` has no output. Only the person at the deck can give it one."),
+            outputs => format!(
+                "Draw only to {outputs}. Keep the block's own lines on the clock, the size, the \
+                 view and the sources as they are, and add none."
+            ),
+        };
+        Err(refusal.with("outputs", outputs))
+    }
+}
+
+/// `setting:speed=2` is "speed to 2".
+fn in_words(claim: &str) -> String {
+    let plain = claim.trim_start_matches("setting:").trim_start_matches("source:");
+    plain.replacen(":=", "=", 1).replacen('=', " to ", 1)
+}
