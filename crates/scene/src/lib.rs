@@ -1,23 +1,90 @@
-//! The `scene` toolset.
+//! Sees and drives three.js apps: OHZI's through their own dev bridge, and any other through
+//! `/scene.js`. Both speak OHZI's protocol 1. A page only answers; it can ask the deck for nothing.
 
-use std::path::Path;
+mod api;
+mod diff;
+mod door;
+mod page;
+mod pages;
+mod picture;
+mod port;
+mod protocol;
+mod refusals;
+mod toolset;
+mod watch;
 
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use tools::{Registry, Toolset};
+
+use crate::{api::Library, diff::Marks, door::Door, pages::Pages, picture::Album, port::Port};
+
+/// Cheap to clone.
 #[derive(Clone)]
-pub struct Scenes;
+pub struct Scenes(Arc<Parts>);
+
+struct Parts {
+    pages: Arc<Pages>,
+    door: Door,
+    port: Arc<Port>,
+    album: Album,
+    marks: Mutex<Marks>,
+    library: Library,
+    /// The first page whose console was read.
+    first_console: OnceLock<u64>,
+}
 
 impl Scenes {
+    /// `settings` is the `scene` object of config.json, or null.
     pub fn open(
-        _home: &Path,
-        _settings: &serde_json::Value,
-        _allowed_origins: &[String],
-        _show: &show::Show,
+        home: &Path,
+        settings: &serde_json::Value,
+        allowed_origins: &[String],
+        show: &show::Show,
     ) -> anyhow::Result<Self> {
-        Ok(Self)
+        let folder = home.join("scenes");
+        let pages = Arc::new(Pages::default());
+        let door = Door::new(Arc::clone(&pages), allowed_origins);
+        let port = Port::new(&folder, settings, door.clone())?;
+        let scenes = Self(Arc::new(Parts {
+            pages,
+            door,
+            port,
+            album: Album::new(folder.join("captures")),
+            marks: Mutex::default(),
+            library: Library::default(),
+            first_console: OnceLock::new(),
+        }));
+        show.watch(watch::Watch::new(scenes.clone(), show.clone()));
+        Ok(scenes)
     }
 
-    pub fn register(&self, _registry: &mut tools::Registry) {}
+    pub fn register(&self, registry: &mut Registry) {
+        toolset::register(self, registry);
+        let scenes = self.clone();
+        registry.list_when(Toolset::Scene, move || scenes.is_in_use());
+    }
 
+    /// `/scene.js`, and the socket that it dials.
     pub fn routes(&self) -> axum::Router {
-        axum::Router::new()
+        self.0.door.script_routes()
     }
+
+    fn is_in_use(&self) -> bool {
+        self.0.port.is_wanted() || self.0.pages.has_had_one()
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, tools::Refusal> + Send + 'static,
+) -> Result<T, tools::Refusal> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|error| Err(tools::Refusal::internal(format!("{error}."))))
 }

@@ -1,0 +1,352 @@
+//! The symbols that one `.d.ts` file declares.
+
+use std::{collections::HashMap, sync::Arc};
+
+use oxc_allocator::Allocator;
+use oxc_ast::{
+    Comment,
+    ast::{
+        Class, ClassElement, Declaration, ExportDefaultDeclarationKind, Function,
+        MethodDefinitionKind, PropertyKey, Statement, TSAccessibility, TSInterfaceDeclaration,
+        TSMethodSignatureKind, TSNamespaceDeclarationBody, TSSignature, TSType, VariableDeclarator,
+    },
+};
+use oxc_parser::Parser;
+use oxc_span::{GetSpan, SourceType, Span};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+const MAX_NESTING: usize = 1000;
+const MAX_SIGNATURE_CHARS: usize = 500;
+const MAX_DOC_CHARS: usize = 240;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Class,
+    /// The one instance of a class, exported in its place.
+    Singleton,
+    Interface,
+    Function,
+    Constant,
+    Type,
+    Enum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Constructor,
+    Property,
+    Accessor,
+    Method,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub name: String,
+    /// The name in lower case.
+    pub key: String,
+    pub role: Role,
+    pub signature: String,
+    pub doc: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Symbol {
+    pub name: String,
+    /// The name in lower case.
+    pub key: String,
+    pub kind: Kind,
+    pub file: Arc<str>,
+    /// Without a body. A function has one for each overload.
+    pub signatures: Vec<String>,
+    pub doc: Option<String>,
+    pub extends: Vec<String>,
+    pub members: Vec<Member>,
+}
+
+pub fn symbols(text: &str, file: &str) -> Result<Vec<Symbol>, String> {
+    let mut depths = text.bytes().scan(0_usize, |depth, byte| {
+        match byte {
+            b'(' | b'[' | b'{' | b'<' => *depth += 1,
+            b')' | b']' | b'}' | b'>' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    if depths.any(|depth| depth > MAX_NESTING) {
+        return Err(format!("it nests more than {MAX_NESTING} deep"));
+    }
+    let allocator = Allocator::default();
+    let parsed = Parser::new(&allocator, text, SourceType::d_ts()).parse();
+    if parsed.panicked {
+        let error = parsed.diagnostics.iter().last();
+        return Err(error.map_or("it is not TypeScript".into(), ToString::to_string));
+    }
+    let mut reader = Reader {
+        text,
+        comments: &parsed.program.comments,
+        file: file.into(),
+        symbols: Vec::new(),
+        by_name: HashMap::new(),
+        instances: Vec::new(),
+        exports: Vec::new(),
+    };
+    reader.statements(&parsed.program.body);
+    Ok(reader.exported())
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    comments: &'a [Comment],
+    file: Arc<str>,
+    symbols: Vec<Symbol>,
+    by_name: HashMap<String, usize>,
+    /// Constants, and the names of their types.
+    instances: Vec<(String, String)>,
+    /// Local names, and the names that they are exported under.
+    exports: Vec<(String, String)>,
+}
+
+fn one_line(text: &str, most: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+impl Reader<'_> {
+    fn signature(&self, span: Span) -> String {
+        let first = self.comments.partition_point(|it| it.span.start < span.start);
+        let (mut code, mut from) = (String::new(), span.start);
+        for comment in self.comments[first..].iter().take_while(|it| it.span.end <= span.end) {
+            code.push_str(Span::new(from, comment.span.start).source_text(self.text));
+            from = comment.span.end;
+        }
+        code.push_str(Span::new(from, span.end).source_text(self.text));
+        let line = one_line(code.trim_end().trim_end_matches([';', ',']), MAX_SIGNATURE_CHARS);
+        line.trim_start_matches("declare ").replace("( ", "(").replace(", )", ")")
+    }
+
+    /// The first paragraph of the JSDoc that ends just before `start`.
+    fn doc(&self, start: u32) -> Option<String> {
+        let comment =
+            self.comments[..self.comments.partition_point(|it| it.span.end <= start)].last()?;
+        let gap = Span::new(comment.span.end, start).source_text(self.text);
+        let body = comment.span.source_text(self.text).strip_prefix("/**")?.strip_suffix("*/")?;
+        let lines = body.lines().map(|line| line.trim().trim_start_matches('*').trim());
+        let is_prose = |line: &&str| {
+            !line.is_empty() && (!line.starts_with('@') || line.starts_with("@deprecated"))
+        };
+        let prose: Vec<_> = lines.skip_while(|line| line.is_empty()).take_while(is_prose).collect();
+        (gap.trim_start().is_empty() && !prose.is_empty())
+            .then(|| one_line(&prose.join(" "), MAX_DOC_CHARS))
+    }
+
+    fn member(&self, name: &str, role: Role, span: Span) -> Member {
+        let (signature, doc) = (self.signature(span), self.doc(span.start));
+        Member { name: name.into(), key: name.to_lowercase(), role, signature, doc }
+    }
+
+    fn keyed(&self, key: &PropertyKey, role: Role, span: Span) -> Option<Member> {
+        Some(self.member(&key.static_name()?, role, span))
+    }
+
+    /// Declarations of one name merge, as they do in TypeScript. `start` is the statement's.
+    fn add(&mut self, name: &str, kind: Kind, head: Span, start: u32) -> &mut Symbol {
+        let (signature, doc) = (self.signature(head), self.doc(start));
+        let index = *self.by_name.entry(name.into()).or_insert(self.symbols.len());
+        if index == self.symbols.len() {
+            self.symbols.push(Symbol {
+                name: name.into(),
+                key: name.to_lowercase(),
+                kind,
+                file: Arc::clone(&self.file),
+                signatures: Vec::new(),
+                doc: None,
+                extends: Vec::new(),
+                members: Vec::new(),
+            });
+        }
+        let symbol = &mut self.symbols[index];
+        if matches!(symbol.kind, Kind::Interface | Kind::Type) {
+            symbol.kind = kind;
+        }
+        symbol.signatures.push(signature);
+        symbol.doc = symbol.doc.take().or(doc);
+        symbol
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        for statement in statements {
+            let start = statement.span().start;
+            match statement {
+                Statement::ExportDeclaration(it) => self.declaration(&it.declaration, start),
+                Statement::ExportDefaultDeclaration(it) => match &it.declaration {
+                    ExportDefaultDeclarationKind::ClassDeclaration(it) => self.class(it, start),
+                    ExportDefaultDeclarationKind::FunctionDeclaration(it) => {
+                        self.function(it, start)
+                    }
+                    ExportDefaultDeclarationKind::TSInterfaceDeclaration(it) => {
+                        self.interface(it, start);
+                    }
+                    _ => {}
+                },
+                Statement::ExportNamedDeclaration(it) => {
+                    let names =
+                        it.specifiers.iter().map(|it| (it.local.name(), it.exported.name()));
+                    self.exports.extend(names.map(|(from, to)| (from.to_string(), to.to_string())));
+                }
+                _ => statement
+                    .as_declaration()
+                    .into_iter()
+                    .for_each(|it| self.declaration(it, start)),
+            }
+        }
+    }
+
+    fn declaration(&mut self, declaration: &Declaration, start: u32) {
+        match declaration {
+            Declaration::ClassDeclaration(it) => self.class(it, start),
+            Declaration::FunctionDeclaration(it) => self.function(it, start),
+            Declaration::TSInterfaceDeclaration(it) => self.interface(it, start),
+            Declaration::VariableDeclaration(all) => {
+                all.declarations.iter().for_each(|it| self.constant(it, start));
+            }
+            Declaration::TSTypeAliasDeclaration(it) => {
+                self.typed(&it.id.name, Kind::Type, it.span, Some(&it.type_annotation), start);
+            }
+            Declaration::TSEnumDeclaration(it) => {
+                let choices = it.body.members.iter();
+                let members: Vec<_> = choices
+                    .map(|it| self.member(&it.id.static_name(), Role::Property, it.span))
+                    .collect();
+                let head = Span::new(it.span.start, it.body.span.start);
+                self.add(&it.id.name, Kind::Enum, head, start).members.extend(members);
+            }
+            Declaration::TSExternalModuleDeclaration(it) => {
+                it.body.iter().for_each(|block| self.statements(&block.body));
+            }
+            Declaration::TSNamespaceDeclaration(it) => {
+                if let TSNamespaceDeclarationBody::TSModuleBlock(block) = &it.body {
+                    self.statements(&block.body);
+                }
+            }
+            Declaration::TSGlobalDeclaration(it) => self.statements(&it.body.body),
+            Declaration::TSImportEqualsDeclaration(_) => {}
+        }
+    }
+
+    fn function(&mut self, function: &Function, start: u32) {
+        if let Some(id) = &function.id {
+            self.add(&id.name, Kind::Function, function.span, start);
+        }
+    }
+
+    fn class(&mut self, class: &Class, start: u32) {
+        let Some(id) = &class.id else { return };
+        let is_open = |access| access != Some(TSAccessibility::Private);
+        let members = class.body.body.iter().filter_map(|element| match element {
+            ClassElement::MethodDefinition(it) if is_open(it.accessibility) => {
+                let role = match it.kind {
+                    MethodDefinitionKind::Constructor => Role::Constructor,
+                    MethodDefinitionKind::Method => Role::Method,
+                    MethodDefinitionKind::Get | MethodDefinitionKind::Set => Role::Accessor,
+                };
+                self.keyed(&it.key, role, it.span)
+            }
+            ClassElement::PropertyDefinition(it) if is_open(it.accessibility) => {
+                self.keyed(&it.key, Role::Property, it.span)
+            }
+            ClassElement::AccessorProperty(it) => self.keyed(&it.key, Role::Accessor, it.span),
+            _ => None,
+        });
+        let members: Vec<_> = members.collect();
+        let base = class.heritage.as_ref().map(|it| self.last_name(it.expression.span()));
+        let symbol = self.add(
+            &id.name,
+            Kind::Class,
+            Span::new(class.span.start, class.body.span.start),
+            start,
+        );
+        symbol.extends.extend(base);
+        symbol.members.extend(members);
+    }
+
+    fn interface(&mut self, interface: &TSInterfaceDeclaration, start: u32) {
+        let members = self.listed(&interface.body.body);
+        let bases: Vec<_> =
+            interface.extends.iter().map(|it| self.last_name(it.type_name.span())).collect();
+        let head = Span::new(interface.span.start, interface.body.span.start);
+        let symbol = self.add(&interface.id.name, Kind::Interface, head, start);
+        symbol.extends.extend(bases);
+        symbol.members.extend(members);
+    }
+
+    fn constant(&mut self, constant: &VariableDeclarator, start: u32) {
+        let Some(name) = constant.id.get_identifier_name() else { return };
+        let kind = constant.type_annotation.as_ref().map(|it| &it.type_annotation);
+        if let Some(TSType::TSTypeReference(it)) = kind {
+            self.instances.push((name.to_string(), self.last_name(it.type_name.span())));
+        }
+        self.typed(&name, Kind::Constant, constant.span, kind, start);
+    }
+
+    fn typed(&mut self, name: &str, kind: Kind, mut head: Span, of: Option<&TSType>, start: u32) {
+        let mut members = Vec::new();
+        if let Some(TSType::TSTypeLiteral(literal)) = of {
+            head.end = literal.span.start + 1;
+            members = self.listed(&literal.members);
+        }
+        self.add(name, kind, head, start).members.extend(members);
+    }
+
+    fn listed(&self, signatures: &[TSSignature]) -> Vec<Member> {
+        let member = |signature: &TSSignature| match signature {
+            TSSignature::TSPropertySignature(it) => self.keyed(&it.key, Role::Property, it.span),
+            TSSignature::TSMethodSignature(it) => {
+                let is_method = it.kind == TSMethodSignatureKind::Method;
+                self.keyed(&it.key, if is_method { Role::Method } else { Role::Accessor }, it.span)
+            }
+            TSSignature::TSConstructSignatureDeclaration(it) => {
+                Some(self.member("constructor", Role::Constructor, it.span))
+            }
+            TSSignature::TSCallSignatureDeclaration(it) => {
+                Some(self.member("", Role::Method, it.span))
+            }
+            TSSignature::TSIndexSignature(_) => None,
+        };
+        signatures.iter().filter_map(member).collect()
+    }
+
+    fn last_name(&self, path: Span) -> String {
+        path.source_text(self.text).rsplit('.').next().unwrap_or_default().trim().into()
+    }
+
+    /// The symbols under the names by which they are imported.
+    fn exported(self) -> Vec<Symbol> {
+        let mut symbols: Vec<_> = self.symbols.into_iter().map(Some).collect();
+        let instances: HashMap<_, _> = self.instances.into_iter().collect();
+        for (local, exported) in self.exports.iter().filter(|(a, b)| a != b && b != "default") {
+            let Some(&index) = self.by_name.get(local) else { continue };
+            // `declare const graphics: Graphics; export { graphics as Graphics }`
+            let class =
+                instances.get(local).and_then(|name| Some((name, *self.by_name.get(name)?)));
+            if let Some((name, class)) = class
+                && let Some(found) = symbols[class].clone().filter(|it| it.kind == Kind::Class)
+            {
+                symbols[index] = Some(Symbol { kind: Kind::Singleton, ..found });
+                symbols[class].take_if(|_| name == exported);
+            }
+            if let Some(symbol) = &mut symbols[index] {
+                (symbol.name, symbol.key) = (exported.clone(), exported.to_lowercase());
+            }
+        }
+        symbols.into_iter().flatten().collect()
+    }
+}
+
+#[cfg(test)]
+#[path = "parse_tests.rs"]
+mod tests;
