@@ -14,6 +14,8 @@ pub struct Answer {
     pub json: Object,
     /// PNG files.
     pub pictures: Vec<Bytes>,
+    /// From a tool that takes `response_format` and `detail`.
+    pub(crate) is_shaped: bool,
 }
 
 impl Answer {
@@ -55,13 +57,13 @@ impl Answer {
             let start = body.len().checked_sub(length.parse().ok()?)?;
             pictures.insert(0, body.split_off(start));
         }
-        Some(Self { json: serde_json::from_slice(&body).ok()?, pictures })
+        Some(Self { json: serde_json::from_slice(&body).ok()?, pictures, is_shaped: false })
     }
 }
 
 impl From<Refusal> for Answer {
     fn from(refusal: Refusal) -> Self {
-        Self { json: refusal.to_json(), pictures: Vec::new() }
+        Self { json: refusal.to_json(), pictures: Vec::new(), is_shaped: false }
     }
 }
 
@@ -71,6 +73,7 @@ impl From<Outcome> for Answer {
             Ok(success) => Self {
                 json: success.to_json(),
                 pictures: success.pictures.into_iter().map(Bytes::from).collect(),
+                is_shaped: false,
             },
             Err(refusal) => refusal.into(),
         }

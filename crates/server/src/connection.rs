@@ -75,7 +75,8 @@ impl Connection {
         let (head, body) = Response::into_parts(response);
         let body = body.collect().await.map_err(|_| Failure::Lost)?.to_bytes();
         let lengths = head.headers.get(header::PICTURES).and_then(|value| value.to_str().ok());
-        Answer::unpack(lengths.unwrap_or_default(), body).ok_or(Failure::Lost)
+        let answer = Answer::unpack(lengths.unwrap_or_default(), body).ok_or(Failure::Lost)?;
+        Ok(Answer { is_shaped: head.headers.contains_key(header::SHAPED), ..answer })
     }
 }
 

@@ -7,8 +7,11 @@ mod guard;
 mod http;
 mod link;
 mod mcp;
+mod offers;
 mod rest;
 mod secret;
+mod shape;
+mod yaml;
 
 pub use answer::Answer;
 pub use connection::{Address, Connection, Stranger, is_deck};
@@ -16,6 +19,7 @@ pub use http::{Deck, Listener, Pages};
 pub use link::{Link, Locate};
 pub use mcp::proxy_stdio;
 pub use secret::Secret;
+pub use shape::{Detail, Format, Shape};
 
 pub const NAME: &str = "hydra-deck";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -32,6 +36,8 @@ mod header {
     pub const FOLDER: &str = "x-hydra-folder";
     /// `mcp` on a call that the stdio proxy passes on.
     pub const DOOR: &str = "x-hydra-door";
+    /// On an answer that the proxy is to shape.
+    pub const SHAPED: &str = "x-hydra-shaped";
     /// The lengths of a packed answer's pictures.
     pub const PICTURES: &str = "x-hydra-pictures";
 }

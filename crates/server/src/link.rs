@@ -16,7 +16,7 @@ use tools::{Door, Refusal, Spec, Toolsets};
 
 use crate::{
     Answer, Connection, MAX_BODY_BYTES, Secret, answer::PACKED, connection::Failure, header,
-    too_large,
+    rest::DEFAULT_TOOLSETS, too_large,
 };
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
@@ -65,6 +65,15 @@ impl<L: Locate> Link<L> {
     }
 
     pub async fn tools(&self, toolsets: &Toolsets) -> Result<Vec<Spec>, Answer> {
+        self.list(&toolsets.to_string()).await
+    }
+
+    /// The tools for a client that chose no toolsets.
+    pub(crate) async fn default_tools(&self) -> Result<Vec<Spec>, Answer> {
+        self.list(DEFAULT_TOOLSETS).await
+    }
+
+    async fn list(&self, toolsets: &str) -> Result<Vec<Spec>, Answer> {
         let request = || Request::get(format!("/deck/tools?toolsets={toolsets}"));
         let mut answer = self.send(request, Bytes::new()).await;
         let Some(specs) = answer.json.remove("tools") else { return Err(answer) };

@@ -4,18 +4,19 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::Request,
+    extract::{Request, State},
     http::request::Parts,
-    middleware::{Next, from_fn},
+    middleware::{Next, from_fn_with_state},
     response::Response,
 };
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
+        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+        ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
     transport::streamable_http_server::{
@@ -26,7 +27,8 @@ use serde_json::Value;
 use tools::{Caller, Door, Effect, Gate, Policy, Registry, Role, Spec, Toolsets};
 
 use crate::{
-    Answer, Deck, Link, Locate, MAX_BODY_BYTES, NAME, VERSION, http::Shared, rest::toolsets_in,
+    Answer, Deck, Link, Locate, MAX_BODY_BYTES, NAME, Shape, VERSION, http::Shared, offers,
+    rest::toolsets_in, shape,
 };
 
 /// A chat can lie idle for a whole evening, and few clients open a new session by themselves.
@@ -36,26 +38,30 @@ const ANSWER_RETENTION: Duration = Duration::from_secs(5);
 
 /// The tools behind an MCP server. MCP callers are always agents.
 trait Backend: Send + Sync + 'static {
-    fn list(&self, toolsets: &Toolsets) -> impl Future<Output = Vec<Spec>> + Send;
+    /// With no toolsets, the deck chooses.
+    fn list(&self, toolsets: Option<&Toolsets>) -> impl Future<Output = Vec<Spec>> + Send;
     fn call(&self, client: &str, name: &str, given: Value) -> impl Future<Output = Answer> + Send;
 }
 
 impl Backend for Gate {
-    async fn list(&self, toolsets: &Toolsets) -> Vec<Spec> {
+    async fn list(&self, toolsets: Option<&Toolsets>) -> Vec<Spec> {
         let agent = Caller::new(Role::Agent, Door::Mcp, None);
+        let toolsets = toolsets.cloned().unwrap_or_else(|| self.default_toolsets(&agent));
         self.tools(&agent).filter(|spec| toolsets.contains(spec.toolset)).cloned().collect()
     }
 
     async fn call(&self, client: &str, name: &str, given: Value) -> Answer {
-        Gate::call(self, Caller::new(Role::Agent, Door::Mcp, Some(client)), name, given)
-            .await
-            .into()
+        shape::call(self, Caller::new(Role::Agent, Door::Mcp, Some(client)), name, given).await
     }
 }
 
 impl<L: Locate> Backend for Arc<Link<L>> {
-    async fn list(&self, toolsets: &Toolsets) -> Vec<Spec> {
-        let refused = match self.tools(toolsets).await {
+    async fn list(&self, toolsets: Option<&Toolsets>) -> Vec<Spec> {
+        let listed = match toolsets {
+            Some(toolsets) => self.tools(toolsets).await,
+            None => self.default_tools().await,
+        };
+        let refused = match listed {
             Ok(specs) => return specs,
             Err(refused) => refused,
         };
@@ -79,12 +85,25 @@ impl<L: Locate> Backend for Arc<Link<L>> {
 struct Handler<B> {
     backend: B,
     instructions: &'static str,
-    toolsets: Toolsets,
+    toolsets: Option<Toolsets>,
+    shape: Shape,
+}
+
+impl<B: Backend> Handler<B> {
+    async fn listed(&self, context: &RequestContext<RoleServer>) -> Vec<Spec> {
+        let in_url = context.extensions.get::<Parts>().and_then(|http| http.extensions.get());
+        self.backend.list(in_url.or(self.toolsets.as_ref())).await
+    }
+}
+
+fn client_name(context: &RequestContext<RoleServer>) -> String {
+    context.client_info().map(|client| client.name).unwrap_or_default()
 }
 
 impl<B: Backend> ServerHandler for Handler<B> {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let offered = ServerCapabilities::builder().enable_prompts().enable_resources();
+        ServerConfig::new(offered.enable_tools().build())
             .with_server_info(Implementation::new(NAME, VERSION))
             .with_instructions(self.instructions)
     }
@@ -94,8 +113,7 @@ impl<B: Backend> ServerHandler for Handler<B> {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let in_url = context.extensions.get::<Parts>().and_then(|http| http.extensions.get());
-        let specs = self.backend.list(in_url.unwrap_or(&self.toolsets)).await;
+        let specs = self.listed(&context).await;
         Ok(ListToolsResult::with_all_items(specs.into_iter().map(listed).collect()))
     }
 
@@ -104,33 +122,79 @@ impl<B: Backend> ServerHandler for Handler<B> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let client = context.client_info().map(|client| client.name).unwrap_or_default();
         let arguments = request.arguments.unwrap_or_default().into();
-        let answer = self.backend.call(&client, &request.name, arguments).await;
-        Ok(CallToolResponse::Complete(result(answer)))
+        let shape = self.shape.as_asked(&request.name, &arguments);
+        let answer = self.backend.call(&client_name(&context), &request.name, arguments).await;
+        Ok(CallToolResponse::Complete(result(answer, shape)))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(offers::resources(&self.listed(&context).await))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let specs = self.backend.list(Some(&Toolsets::all())).await;
+        let tool = offers::tool_behind(&specs, &request.uri)?;
+        let answer = self.backend.call(&client_name(&context), tool, Value::Null).await;
+        offers::contents(&request.uri, answer).map(Into::into)
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(offers::prompts(&self.listed(&context).await))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        offers::prompt(&self.backend.list(Some(&Toolsets::all())).await, &request).map(Into::into)
     }
 }
 
-fn listed(spec: Spec) -> Tool {
+fn listed(mut spec: Spec) -> Tool {
+    // An output schema promises structured content, which pictures and shaped answers do not have.
+    let is_structured = !spec.may_have_pictures && !spec.is_shaped();
+    // Strict clients refuse keywords that they do not know.
+    let properties = spec.arguments.get_mut("properties").and_then(Value::as_object_mut);
+    for property in properties.into_iter().flat_map(|all| all.values_mut()) {
+        if let Some(property) = property.as_object_mut() {
+            property.retain(|keyword, _| !keyword.starts_with("x-"));
+        }
+    }
     let annotations = ToolAnnotations::new()
         .read_only(spec.effect == Effect::Read)
         .destructive(spec.effect == Effect::Destructive);
     let mut tool = Tool::new(spec.name, spec.description, spec.arguments).annotate(annotations);
-    // An output schema promises structured content, which an answer with a picture does not have.
-    tool.output_schema = (!spec.may_have_pictures).then(|| Arc::new(spec.result));
+    tool.output_schema = is_structured.then(|| Arc::new(spec.result));
     tool
 }
 
-fn result(answer: Answer) -> CallToolResult {
+fn result(mut answer: Answer, shape: Shape) -> CallToolResult {
+    shape.cut(&mut answer);
     let image = |png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png");
-    let mut content = vec![ContentBlock::text(answer.json_text())];
+    let mut content = vec![ContentBlock::text(shape.write(&answer))];
     content.extend(answer.pictures.iter().map(image));
     if !answer.is_ok() {
         return CallToolResult::error(content);
     }
     let mut result = CallToolResult::success(content);
-    // Several clients show the model the structured content alone, and so would drop a picture.
-    result.structured_content = answer.pictures.is_empty().then(|| answer.json.into());
+    // Several clients show the model the structured content alone, and so would drop a picture,
+    // or spend the tokens that YAML saves.
+    let is_structured = answer.pictures.is_empty() && !answer.is_shaped;
+    result.structured_content = is_structured.then(|| answer.json.into());
     result
 }
 
@@ -139,7 +203,11 @@ pub(crate) fn routes(deck: &Deck) -> (Router<Arc<Shared>>, impl FnOnce() + use<>
     let handler = Handler {
         backend: deck.gate.clone(),
         instructions: deck.instructions,
-        toolsets: Toolsets::default(),
+        toolsets: None,
+        shape: Shape::from_environment().unwrap_or_else(|fault| {
+            tracing::warn!("{fault}");
+            Shape::default()
+        }),
     };
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_IDLE);
@@ -149,12 +217,17 @@ pub(crate) fn routes(deck: &Deck) -> (Router<Arc<Shared>>, impl FnOnce() + use<>
         .with_max_request_body_bytes(MAX_BODY_BYTES);
     let cancellation = config.cancellation_token.clone();
     let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions.into(), config);
-    let routes = Router::new().route_service("/mcp", service).route_layer(from_fn(read_toolsets));
+    let selection = from_fn_with_state(deck.gate.clone(), read_toolsets);
+    let routes = Router::new().route_service("/mcp", service).route_layer(selection);
     (routes, move || cancellation.cancel())
 }
 
-async fn read_toolsets(mut request: Request, next: Next) -> Result<Response, Answer> {
-    if let Some(toolsets) = toolsets_in(request.uri())? {
+async fn read_toolsets(
+    State(gate): State<Gate>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Answer> {
+    if let Some(toolsets) = toolsets_in(request.uri(), &gate)? {
         request.extensions_mut().insert(toolsets);
     }
     Ok(next.run(request).await)
@@ -163,7 +236,8 @@ async fn read_toolsets(mut request: Request, next: Next) -> Result<Response, Ans
 /// Speaks MCP on stdin and stdout, and passes each call to the deck. Returns when stdin closes.
 pub async fn proxy_stdio(
     locator: impl Locate,
-    toolsets: Toolsets,
+    toolsets: Option<Toolsets>,
+    shape: Shape,
     instructions: &'static str,
 ) -> std::io::Result<()> {
     let link = Arc::new(Link::new(locator, None));
@@ -174,7 +248,7 @@ pub async fn proxy_stdio(
             tracing::warn!("{refusal}");
         }
     });
-    let handler = Handler { backend: link, instructions, toolsets };
+    let handler = Handler { backend: link, instructions, toolsets, shape };
     match handler.serve(rmcp::transport::io::stdio_pipes()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(std::io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

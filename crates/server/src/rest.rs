@@ -18,9 +18,12 @@ use axum::{
 use percent_encoding::percent_decode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tools::{Caller, Door, Refusal, Role, Toolsets};
+use tools::{Caller, Door, Gate, Refusal, Role, Toolsets};
 
-use crate::{Answer, NAME, VERSION, answer::PACKED, header, http::Shared, too_large};
+use crate::{Answer, NAME, Shape, VERSION, answer::PACKED, header, http::Shared, shape, too_large};
+
+/// In place of a list of toolsets: those that a client gets when it chooses none.
+pub const DEFAULT_TOOLSETS: &str = "default";
 
 type Deck = State<Arc<Shared>>;
 type Reply = Result<Json<Value>, Answer>;
@@ -89,18 +92,23 @@ pub async fn stop(State(shared): Deck, Extension(role): Extension<Role>) -> Repl
 }
 
 /// The `toolsets` of a URL's query.
-pub fn toolsets_in(uri: &Uri) -> Result<Option<Toolsets>, Refusal> {
+pub fn toolsets_in(uri: &Uri, gate: &Gate) -> Result<Option<Toolsets>, Refusal> {
     #[derive(Deserialize)]
     struct Selection {
         toolsets: Option<String>,
     }
     let Query(selection) = Query::<Selection>::try_from_uri(uri)
         .map_err(|error| bad_request(error.body_text(), "Write it as ?toolsets=hydra,show."))?;
-    selection.toolsets.map(|list| list.parse()).transpose()
+    match selection.toolsets.as_deref() {
+        Some(DEFAULT_TOOLSETS) => {
+            Ok(Some(gate.default_toolsets(&Caller::new(Role::Agent, Door::Mcp, None))))
+        }
+        list => list.map(str::parse).transpose(),
+    }
 }
 
 pub async fn tools(State(shared): Deck, Extension(role): Extension<Role>, uri: Uri) -> Reply {
-    let toolsets = toolsets_in(&uri)?.unwrap_or_else(Toolsets::all);
+    let toolsets = toolsets_in(&uri, &shared.deck.gate)?.unwrap_or_else(Toolsets::all);
     let caller = Caller::new(role, Door::Rest, None);
     let specs = shared.deck.gate.tools(&caller).filter(|spec| toolsets.contains(spec.toolset));
     Ok(Json(json!({ "ok": true, "tools": specs.collect::<Vec<_>>() })))
@@ -124,10 +132,16 @@ pub async fn call(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Answer> {
     let (name, arguments) = (tool_name(name)?, arguments(body)?);
-    let answer =
-        Answer::from(shared.deck.gate.call(caller(role, &headers), &name, arguments).await);
+    let caller = caller(role, &headers);
+    let (door, asked) = (caller.door, Shape::default().as_asked(&name, &arguments));
+    let mut answer = shape::call(&shared.deck.gate, caller, &name, arguments).await;
+    // The proxy has defaults of its own.
+    let left_to_proxy = (answer.is_shaped && door == Door::Mcp).then_some([(header::SHAPED, "1")]);
+    if left_to_proxy.is_none() {
+        asked.cut(&mut answer);
+    }
     let accepted = headers.get(ACCEPT).and_then(|accept| accept.to_str().ok());
-    Ok(match (accepted, answer.pictures.first()) {
+    let response = match (accepted, answer.pictures.first()) {
         (Some("image/png"), Some(png)) => {
             ([(CONTENT_TYPE, "image/png")], png.clone()).into_response()
         }
@@ -136,7 +150,8 @@ pub async fn call(
             ([(CONTENT_TYPE.as_str(), PACKED), (header::PICTURES, &lengths)], body).into_response()
         }
         _ => answer.into_response(),
-    })
+    };
+    Ok((left_to_proxy, response).into_response())
 }
 
 fn caller(role: Role, headers: &HeaderMap) -> Caller {

@@ -26,6 +26,10 @@ fn conform_value(schema: &Object, value: Value, path: &str) -> Result<Value, Ref
     let Some(kind) = schema::kind(schema) else { return Ok(value) };
     let value = match value {
         Value::String(text) if kind != "string" => parse(text),
+        // Some clients refuse an argument with no type, so one of any scalar is declared as text.
+        Value::Number(_) | Value::Bool(_) if schema.contains_key("x-any-scalar") => {
+            value.to_string().into()
+        }
         other => other,
     };
     match (kind, value) {

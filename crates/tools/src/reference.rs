@@ -9,12 +9,17 @@ pub fn reference_page(specs: &[Spec]) -> String {
     let mut page = String::from(
         "# Tools\n\n\
          Generated from the tools' declarations by `hydra-deck tools --markdown`. [The API](api.md) \
-         says how to call them, and what a refusal looks like.\n",
+         says how to call them, and what a refusal looks like. The `touchdesigner` tools also take \
+         [`response_format` and `detail`](touchdesigner.md#compact-results).\n",
     );
     for spec in specs {
         page += &format!("\n## {}\n\n{}\n\n", spec.name, spec.description);
         page += &format!("Toolset `{}`, effect `{}`.\n\n", spec.toolset.name(), spec.effect.name());
-        let rows = argument_rows(&spec.arguments, "");
+        let mut arguments = spec.arguments.clone();
+        if let Some(Value::Object(all)) = arguments.get_mut("properties") {
+            *all = spec.without_shaping(std::mem::take(all));
+        }
+        let rows = argument_rows(&arguments, "");
         if !rows.is_empty() {
             page += "| Argument | Type | Default | Meaning |\n|---|---|---|---|\n";
             page += &(rows + "\n");
@@ -23,6 +28,9 @@ pub fn reference_page(specs: &[Spec]) -> String {
         let fields: Vec<_> = fields.map(|name| format!("`{name}`")).collect();
         let pictures = if spec.may_have_pictures { " It can carry a picture." } else { "" };
         page += &format!("The result has {}.{pictures}\n", fields.join(", "));
+        if let Some(uri) = &spec.resource {
+            page += &format!("MCP also offers it as the resource `{uri}`.\n");
+        }
     }
     page
 }
@@ -54,6 +62,9 @@ fn type_of(property: &Object) -> String {
     }
     if let Some(item) = schema::items(property) {
         return format!("array of {}", type_of(item));
+    }
+    if property.contains_key("x-any-scalar") {
+        return "string, number or boolean".into();
     }
     let kind = schema::kind(property).unwrap_or("any");
     match ["minimum", "maximum"].map(|keyword| property.get(keyword)?.as_f64()) {

@@ -4,6 +4,7 @@ use std::{fmt, pin::Pin, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
 use crate::{Call, Need, Object, Outcome, Refusal, Reply, arguments, nearest, schema};
 
@@ -134,9 +135,40 @@ pub struct Spec {
     /// A JSON schema of a success.
     pub result: Object,
     pub may_have_pictures: bool,
+    /// The URI under which MCP also offers the answer to a call with no arguments.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+    /// Offered over MCP wherever this tool is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<Prompt>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub name: String,
+    pub description: String,
+    /// Names, each with what stands in for `{name}` in the text when it is not given.
+    pub arguments: Vec<(String, String)>,
+    pub text: String,
+}
+
+/// Arguments that the doors read, and handlers never see.
+const SHAPING: [(&str, &[&str]); 2] =
+    [("response_format", &["yaml", "json"]), ("detail", &["full", "summary", "minimal"])];
+
 impl Spec {
+    /// Whether it takes `response_format` and `detail`, so that its answer has no fixed form.
+    pub fn is_shaped(&self) -> bool {
+        self.toolset == Toolset::Touchdesigner
+    }
+
+    pub(crate) fn without_shaping(&self, mut arguments: Object) -> Object {
+        if self.is_shaped() {
+            arguments.retain(|name, _| SHAPING.iter().all(|(shaping, _)| name != shaping));
+        }
+        arguments
+    }
+
     /// The description's first sentence.
     pub fn summary(&self) -> &str {
         let text = &self.description;
@@ -175,7 +207,7 @@ impl Tool {
         R: Reply,
         F: Future<Output = Result<R, Refusal>> + Send + 'static,
     {
-        let spec = Spec {
+        let mut spec = Spec {
             name: name.into(),
             description: description.trim().into(),
             toolset,
@@ -183,12 +215,43 @@ impl Tool {
             arguments: schema::of_arguments::<A>(),
             result: R::schema(),
             may_have_pictures: R::MAY_HAVE_PICTURES,
+            resource: None,
+            prompts: Vec::new(),
         };
+        if spec.is_shaped() {
+            for (name, choices) in SHAPING {
+                spec.arguments["properties"][name] = json!({ "type": "string", "enum": choices });
+            }
+        }
         let handler: Handler = Box::new(move |call, given| {
             let running = arguments::typed(given).map(|typed| handler(state.clone(), call, typed));
             Box::pin(async move { running?.await?.into_outcome() })
         });
         Self { spec, handler, need: None, is_for_operator: false }
+    }
+
+    #[must_use]
+    pub fn with_resource(mut self, uri: &str) -> Self {
+        self.spec.resource = Some(uri.into());
+        self
+    }
+
+    /// `arguments` are names in `text`, written `{name}`, and their defaults.
+    #[must_use]
+    pub fn with_prompt(
+        mut self,
+        name: &str,
+        description: &str,
+        arguments: &[(&str, &str)],
+        text: &str,
+    ) -> Self {
+        self.spec.prompts.push(Prompt {
+            name: name.into(),
+            description: description.into(),
+            arguments: arguments.iter().map(|&(name, or)| (name.into(), or.into())).collect(),
+            text: text.into(),
+        });
+        self
     }
 
     /// Keeps the tool from agents at all times.
@@ -216,8 +279,26 @@ impl Tool {
 
     /// `arguments` have been through [`arguments::conform`].
     pub(crate) async fn run(&self, call: Call, arguments: Object) -> Outcome {
-        let mut success = (self.handler)(call, arguments).await?;
+        let mut success = (self.handler)(call, self.spec.without_shaping(arguments)).await?;
         schema::drop_nulls(&self.spec.result, &mut success.fields);
         Ok(success)
+    }
+}
+
+impl Call {
+    /// Puts a call through the gate without running it, for a handler that does several tools'
+    /// work at once. Returns the checked arguments. `need` must be that tool's own.
+    pub fn vet(
+        &self,
+        name: &str,
+        given: Value,
+        need: impl Fn(&Object) -> Need,
+    ) -> Result<Object, Refusal> {
+        let spec = self.gate.describe(&self.caller, name)?;
+        let arguments = spec.without_shaping(arguments::conform(&spec.arguments, given)?);
+        if spec.effect != Effect::Read {
+            self.gate.policy().admit(&self.caller, spec, &need(&arguments))?;
+        }
+        Ok(arguments)
     }
 }
