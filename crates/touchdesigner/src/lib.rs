@@ -1,18 +1,96 @@
-//! The `touchdesigner` toolset.
+//! The `touchdesigner` toolset: the deck's half of the bridge.
+//!
+//! The other half, in `bridge/`, is Python that runs inside TouchDesigner. The two share nothing
+//! but a folder, whose files `docs/touchdesigner.md` describes.
 
-use std::path::Path;
+mod bridge;
+mod installer;
+mod launch;
+mod mode;
+mod picture;
+mod process;
+mod saves;
+mod settings;
+mod status;
+mod toolset;
+mod transport;
+mod watch;
+
+use std::{
+    io::{self, Write},
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+pub use installer::{Installer, install};
+use tools::{Refusal, Registry, Toolset};
+
+use crate::{bridge::Bridge, settings::Settings};
+
+/// The version of the files in the bridge folder. `bridge/context.py` has the same.
+const FORMAT: u64 = 1;
+const INSTALL_HINT: &str =
+    "Run `hydra-deck touchdesigner install`, and paste its line into TouchDesigner's Textport.";
 
 #[derive(Clone)]
-pub struct Touchdesigner;
+pub struct Touchdesigner(Bridge);
 
 impl Touchdesigner {
+    /// `settings` is the `touchdesigner` object of `config.json`, or null. Call inside tokio.
     pub fn open(
-        _home: &Path,
-        _settings: &serde_json::Value,
-        _show: &show::Show,
+        home: &Path,
+        settings: &serde_json::Value,
+        show: &show::Show,
     ) -> anyhow::Result<Self> {
-        Ok(Self)
+        let bridge = Bridge::open(home, Settings::read(home, settings)?, show.mode());
+        show.watch(watch::Watch::new(bridge.clone()));
+        Ok(Self(bridge))
     }
 
-    pub fn register(&self, _registry: &mut tools::Registry) {}
+    pub fn register(&self, registry: &mut Registry) {
+        toolset::register(&self.0, registry);
+        let bridge = self.0.clone();
+        registry.list_when(Toolset::Touchdesigner, move || bridge.folder().is_ok());
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn unix_seconds(time: SystemTime) -> f64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+fn now() -> f64 {
+    unix_seconds(SystemTime::now())
+}
+
+async fn on_disk<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|error| Err(Refusal::internal(format!("{error}."))))
+}
+
+/// Writes a file whole or not at all, and makes its folder.
+fn publish(path: &Path, content: &[u8], is_durable: bool) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?;
+    draft.write_all(content)?;
+    if is_durable {
+        draft.as_file().sync_all()?;
+    }
+    let mut draft = draft.into_temp_path();
+    // Windows refuses to replace a file while TouchDesigner or a virus scanner reads it.
+    for pause in [1, 2, 5, 10, 30, 100, 300] {
+        match draft.persist(path) {
+            Ok(()) => return Ok(()),
+            Err(failed) => draft = failed.path,
+        }
+        std::thread::sleep(Duration::from_millis(pause));
+    }
+    Ok(draft.persist(path)?)
 }

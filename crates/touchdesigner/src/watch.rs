@@ -1,0 +1,216 @@
+//! TouchDesigner under the deck's lock and watchdog.
+
+use std::{
+    collections::VecDeque,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+use show::{Health, Pending, System};
+use tools::{Mode, Object, Refusal};
+
+use crate::{
+    bridge::Bridge,
+    launch, locked, mode, on_disk,
+    saves::Series,
+    status::{State, Status},
+};
+
+const LOW_FPS_SHARE: f64 = 0.9;
+/// How long a dropped frame stays an alert.
+const DROPS_WINDOW: Duration = Duration::from_secs(5);
+/// Even a slow picture has changed in this time.
+const STILL_AFTER: Duration = Duration::from_millis(400);
+const SAMPLE_PATIENCE: Duration = Duration::from_millis(800);
+const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Watch {
+    bridge: Bridge,
+    /// The bridge's count of dropped frames, oldest first.
+    drops: Mutex<VecDeque<(Instant, String, f64)>>,
+    output: Mutex<Option<Sample>>,
+}
+
+pub struct Sample {
+    at: Instant,
+    fields: Object,
+}
+
+impl Watch {
+    pub fn new(bridge: Bridge) -> Self {
+        Self { bridge, drops: Mutex::default(), output: Mutex::default() }
+    }
+
+    async fn health(&self, closely: bool) -> Health {
+        let mut health = Health::default();
+        let sight = match self.bridge.look().await {
+            Ok(sight) => sight,
+            Err(refusal) => {
+                health.alert(refusal.error, refusal.to_string());
+                return health;
+            }
+        };
+        health.figures.insert("state".into(), json!(sight.state));
+        match &sight.status {
+            Some(status) if sight.may_answer && !status.is_silent() => {
+                self.timing(status, &mut health)
+            }
+            _ if sight.state == State::Off => health.alert("td_not_running", sight.say()),
+            _ => health.alert("bridge_down", sight.say()),
+        }
+        if let Some(output) = &self.bridge.settings.output
+            && closely
+            && sight.state == State::Ok
+        {
+            let previous = locked(&self.output).take();
+            let sample = check_output(&self.bridge, output, previous, &mut health).await;
+            *locked(&self.output) = sample;
+        }
+        health
+    }
+
+    fn timing(&self, status: &Status, health: &mut Health) {
+        health.figures.extend(status.figures.clone());
+        let rate = status.figure("cook_rate").filter(|rate| *rate > 0.0);
+        health.figures.insert("target_fps".into(), json!(rate));
+        if status.figures.get("realtime") == Some(&Value::Bool(false)) {
+            health.alert("realtime_off", "slow frames will slow the timeline");
+        }
+        // The Perform CHOP stands still with the timeline.
+        let is_playing = status.figures.get("playing") == Some(&Value::Bool(true));
+        let Some(rate) = rate.filter(|_| is_playing) else { return };
+        if let Some(fps) = status.figure("fps").filter(|fps| *fps < rate * LOW_FPS_SHARE) {
+            health.alert("fps_low", format!("{fps:.1} of {rate}"));
+        }
+        let budget = 1000.0 / rate;
+        if let Some(time) = status.figure("frame_ms").filter(|time| *time > budget) {
+            health.alert("frame_time_high", format!("{time:.1} ms (budget {budget:.1} ms)"));
+        }
+        if let Some(count) = status.figure("dropped_frames") {
+            let mut drops = locked(&self.drops);
+            drops.retain(|(at, boot, _)| at.elapsed() < DROPS_WINDOW && *boot == status.boot);
+            let recent = drops.front().map_or(0.0, |(.., before)| count - before);
+            drops.push_back((Instant::now(), status.boot.clone(), count));
+            if recent > 0.0 {
+                health.alert("dropped_frames", format!("{recent} in {} s", DROPS_WINDOW.as_secs()));
+            }
+        }
+    }
+
+    async fn share_mode(&self) -> Result<(), Refusal> {
+        let bridge = self.bridge.clone();
+        on_disk(move || {
+            let folder = bridge.folder()?;
+            // A bridge of another version is reported with the health.
+            let _ = bridge.status(&folder);
+            bridge.share_mode(&folder)
+        })
+        .await
+    }
+}
+
+/// Raises what is wrong with a TOP's picture. Returns the sample to compare the next one with.
+pub async fn check_output(
+    bridge: &Bridge,
+    path: &str,
+    previous: Option<Sample>,
+    health: &mut Health,
+) -> Option<Sample> {
+    let take = async || {
+        let sent =
+            bridge.send_within("data.pixel_sample", json!({ "path": path }), SAMPLE_PATIENCE);
+        sent.await.map(|success| Sample { at: Instant::now(), fields: success.fields })
+    };
+    let sampled = async {
+        let earlier = match previous.filter(|previous| previous.at.elapsed() < DROPS_WINDOW) {
+            Some(previous) => previous,
+            None => take().await?,
+        };
+        tokio::time::sleep(STILL_AFTER.saturating_sub(earlier.at.elapsed())).await;
+        Ok::<_, Refusal>((earlier, take().await?))
+    };
+    let (earlier, sample) = match sampled.await {
+        Ok(both) => both,
+        Err(refusal) => {
+            health.alert("output_unreadable", refusal.say);
+            return None;
+        }
+    };
+    let is = |flag| sample.fields.get(flag) == Some(&Value::Bool(true));
+    if is("dark") {
+        health.alert("output_black", format!("{path} is black"));
+    } else if is("solid") {
+        health.alert("output_solid", format!("{path} is one colour"));
+    } else if earlier.fields.get("digest") == sample.fields.get("digest") {
+        health.alert("output_frozen", format!("{path} does not change"));
+    }
+    health.figures.insert("output".into(), sample.fields.clone().into());
+    Some(sample)
+}
+
+fn reopen(bridge: &Bridge) -> Result<Option<String>, Refusal> {
+    let sight = launch::settled_sight(bridge)?;
+    // One that was quit is meant to be closed.
+    let crashed = sight.status.as_ref().filter(|it| sight.state == State::Off && !it.closed);
+    let Some(status) = crashed else { return Ok(None) };
+    let save = Series::of(status)?.newest()?;
+    launch::open(bridge, &sight, &save.file)?;
+    Ok(Some(format!("TouchDesigner had gone, and is opening {}.", save.file.display())))
+}
+
+impl System for Watch {
+    fn name(&self) -> &'static str {
+        "touchdesigner"
+    }
+
+    fn check(&self, closely: bool) -> Pending<'_, Option<Health>> {
+        Box::pin(async move {
+            if !self.bridge.is_set_up() {
+                return None;
+            }
+            let shared = self.share_mode().await;
+            if !self.bridge.settings.watch {
+                return None;
+            }
+            let mut health = self.health(closely).await;
+            if let Err(refusal) =
+                shared.or_else(|it| if it.error == "not_set_up" { Ok(()) } else { Err(it) })
+            {
+                health.alert(refusal.error, refusal.say);
+            }
+            Some(health)
+        })
+    }
+
+    fn settle(&self, mode: Mode) -> Pending<'_, Option<String>> {
+        Box::pin(async move {
+            self.bridge.folder().ok()?;
+            self.bridge.take_over();
+            if let Err(refusal) = self.share_mode().await {
+                return Some(format!("TouchDesigner has not been told. {refusal}"));
+            }
+            let wanted = mode::name(mode.rules.as_ref());
+            match self.bridge.send_within("system.ping", json!({}), SETTLE_PATIENCE).await {
+                Ok(pong) if pong.fields.get("lock").is_some_and(|it| it["mode"] == wanted) => None,
+                Ok(_) => Some(format!("TouchDesigner is not in {wanted} mode. Call bridge_mode.")),
+                Err(refusal) => Some(format!(
+                    "TouchDesigner has not confirmed {wanted} mode, and will read it before its \
+                     next command. {}",
+                    refusal.say
+                )),
+            }
+        })
+    }
+
+    fn reopen(&self) -> Pending<'_, Option<String>> {
+        let bridge = self.bridge.clone();
+        Box::pin(async move {
+            if !bridge.is_set_up() {
+                return None;
+            }
+            let reopened = on_disk(move || reopen(&bridge)).await;
+            reopened.unwrap_or_else(|it| Some(format!("TouchDesigner was not reopened. {it}")))
+        })
+    }
+}
