@@ -5,6 +5,7 @@ import { Failure } from "./failure.ts";
 import { paintHelpers } from "./helpers.ts";
 import type { Deadline } from "./link.ts";
 import { epoch } from "./natives.ts";
+import { backdrop, copyFrame } from "./pixels.ts";
 import type { Camera } from "./three.ts";
 
 /** Up to here pixels travel raw: the deck encodes them faster, and off the app's thread. */
@@ -15,20 +16,6 @@ interface Asked {
   width?: number;
   height?: number;
   max_size?: number;
-}
-
-/** A canvas filled with the colour that shows through the app's. */
-export function backdrop(app: HTMLElement, width: number, height: number) {
-  const canvas = Object.assign(document.createElement("canvas"), { width, height });
-  const pen = canvas.getContext("2d", { willReadFrequently: true })!;
-  const colours: string[] = [];
-  for (let it: HTMLElement | null = app; it; it = it.parentElement)
-    colours.unshift(getComputedStyle(it).backgroundColor);
-  for (const colour of ["white", ...colours]) {
-    pen.fillStyle = colour;
-    pen.fillRect(0, 0, width, height);
-  }
-  return pen;
 }
 
 function addHelpers(pen: CanvasRenderingContext2D, stage: Shown): void {
@@ -42,8 +29,7 @@ function fast(maxSize: number): CanvasRenderingContext2D {
   const factor = Math.min((maxSize || Infinity) / Math.max(canvas.width, canvas.height), 1);
   const side = (length: number): number => Math.max(Math.round(length * factor), 1);
   const pen = backdrop(canvas, side(canvas.width), side(canvas.height));
-  pen.imageSmoothingQuality = "medium";
-  pen.drawImage(canvas, 0, 0, pen.canvas.width, pen.canvas.height);
+  copyFrame(canvas, pen, [0, 0, pen.canvas.width, pen.canvas.height]);
   addHelpers(pen, stage);
   return pen;
 }
@@ -82,7 +68,7 @@ function tiled(asked: Asked, deadline: number): CanvasRenderingContext2D {
           throw new Failure("capture_failed", `${width}×${height} takes too long to draw.`);
         aim(x, y, canvas.width, canvas.height);
         screen.redraw();
-        pen.drawImage(canvas, x, y);
+        copyFrame(canvas, pen, [x, y, canvas.width, canvas.height]);
       }
     aim(0, 0, width, height);
     addHelpers(pen, stage);

@@ -2,9 +2,9 @@
 
 import type { Intersection, Raycaster, Sphere } from "three";
 import { shown } from "./app.ts";
-import { backdrop } from "./capture.ts";
 import { Failure } from "./failure.ts";
 import { materialType } from "./graph.ts";
+import { backdrop } from "./pixels.ts";
 import { type Space, toCanvas } from "./pointer.ts";
 import { label } from "./select.ts";
 import {

@@ -94,13 +94,14 @@ export class Screen {
   redraw(): void {
     this.isRedrawing = true;
     try {
-      // WebGPURenderer runs each effect once per frame number.
+      // WebGPURenderer runs each effect once per frame number, so this frame needs one of its own.
       this.renderer._nodes?.nodeFrame?.update();
       const appRender = this.extras.appRender();
       if (appRender) appRender();
       else steps.replay(this.renderer, this.steps);
     } finally {
       this.isRedrawing = false;
+      this.renderer._nodes?.nodeFrame?.update();
     }
   }
 
@@ -188,7 +189,9 @@ export class Screen {
     this.frame = undefined;
     const main = frame.passes.some(({ target }) => !target) && mainPass(frame.passes);
     if (!main) return;
-    this.stage = { scene: main.scene, camera: main.camera };
+    // An effect's quad alone can show an earlier pass of the scene again.
+    if (main.scene.isScene || !steps.isFlat(main.camera) || !this.stage)
+      this.stage = { scene: main.scene, camera: main.camera };
     const firstOfScene = frame.steps.find(({ camera }) => camera === main.camera);
     this.steps = steps.visibleSteps(frame.steps, firstOfScene?.state.target ?? null);
     this.counters = { draw_calls: frame.calls, triangles: frame.triangles };

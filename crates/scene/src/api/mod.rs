@@ -2,6 +2,8 @@
 
 mod index;
 mod parse;
+mod source;
+mod symbol;
 
 use std::{
     fs,
@@ -14,9 +16,9 @@ use std::{
 
 pub use index::{Index, Match};
 use lru::LruCache;
-pub use parse::{Kind, Member, Role, Symbol};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use symbol::{Kind, Member, Role, Symbol};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::locked;

@@ -3,67 +3,18 @@
 use std::{collections::HashMap, sync::Arc};
 
 use oxc_allocator::Allocator;
-use oxc_ast::{
-    Comment,
-    ast::{
-        Class, ClassElement, Declaration, ExportDefaultDeclarationKind, Function,
-        MethodDefinitionKind, PropertyKey, Statement, TSAccessibility, TSInterfaceDeclaration,
-        TSMethodSignatureKind, TSNamespaceDeclarationBody, TSSignature, TSType, VariableDeclarator,
-    },
+use oxc_ast::ast::{
+    Class, ClassElement, Declaration, ExportDefaultDeclarationKind, Function,
+    ImportDeclarationSpecifier, MethodDefinitionKind, PropertyKey, Statement, TSAccessibility,
+    TSInterfaceDeclaration, TSMethodSignatureKind, TSNamespaceDeclarationBody, TSSignature, TSType,
+    VariableDeclarator,
 };
 use oxc_parser::Parser;
 use oxc_span::{GetSpan, SourceType, Span};
-use schemars::JsonSchema;
-use serde::Serialize;
+
+use super::{Kind, Member, Role, Symbol, source::Source};
 
 const MAX_NESTING: usize = 1000;
-const MAX_SIGNATURE_CHARS: usize = 500;
-const MAX_DOC_CHARS: usize = 240;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Class,
-    /// The one instance of a class, exported in its place.
-    Singleton,
-    Interface,
-    Function,
-    Constant,
-    Type,
-    Enum,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    Constructor,
-    Property,
-    Accessor,
-    Method,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Member {
-    pub name: String,
-    /// The name in lower case.
-    pub key: String,
-    pub role: Role,
-    pub signature: String,
-    pub doc: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Symbol {
-    pub name: String,
-    /// The name in lower case.
-    pub key: String,
-    pub kind: Kind,
-    pub file: Arc<str>,
-    /// Without a body. A function has one for each overload.
-    pub signatures: Vec<String>,
-    pub doc: Option<String>,
-    pub extends: Vec<String>,
-    pub members: Vec<Member>,
-}
 
 pub fn symbols(text: &str, file: &str) -> Result<Vec<Symbol>, String> {
     let mut depths = text.bytes().scan(0_usize, |depth, byte| {
@@ -84,21 +35,20 @@ pub fn symbols(text: &str, file: &str) -> Result<Vec<Symbol>, String> {
         return Err(error.map_or("it is not TypeScript".into(), ToString::to_string));
     }
     let mut reader = Reader {
-        text,
-        comments: &parsed.program.comments,
+        source: Source { text, comments: &parsed.program.comments },
         file: file.into(),
         symbols: Vec::new(),
         by_name: HashMap::new(),
         instances: Vec::new(),
         exports: Vec::new(),
+        imports: HashMap::new(),
     };
     reader.statements(&parsed.program.body);
     Ok(reader.exported())
 }
 
 struct Reader<'a> {
-    text: &'a str,
-    comments: &'a [Comment],
+    source: Source<'a>,
     file: Arc<str>,
     symbols: Vec<Symbol>,
     by_name: HashMap<String, usize>,
@@ -106,46 +56,13 @@ struct Reader<'a> {
     instances: Vec<(String, String)>,
     /// Local names, and the names that they are exported under.
     exports: Vec<(String, String)>,
-}
-
-fn one_line(text: &str, most: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
+    /// Local names, and the names that they were imported by.
+    imports: HashMap<String, String>,
 }
 
 impl Reader<'_> {
-    fn signature(&self, span: Span) -> String {
-        let first = self.comments.partition_point(|it| it.span.start < span.start);
-        let (mut code, mut from) = (String::new(), span.start);
-        for comment in self.comments[first..].iter().take_while(|it| it.span.end <= span.end) {
-            code.push_str(Span::new(from, comment.span.start).source_text(self.text));
-            from = comment.span.end;
-        }
-        code.push_str(Span::new(from, span.end).source_text(self.text));
-        let line = one_line(code.trim_end().trim_end_matches([';', ',']), MAX_SIGNATURE_CHARS);
-        line.trim_start_matches("declare ").replace("( ", "(").replace(", )", ")")
-    }
-
-    /// The first paragraph of the JSDoc that ends just before `start`.
-    fn doc(&self, start: u32) -> Option<String> {
-        let comment =
-            self.comments[..self.comments.partition_point(|it| it.span.end <= start)].last()?;
-        let gap = Span::new(comment.span.end, start).source_text(self.text);
-        let body = comment.span.source_text(self.text).strip_prefix("/**")?.strip_suffix("*/")?;
-        let lines = body.lines().map(|line| line.trim().trim_start_matches('*').trim());
-        let is_prose = |line: &&str| {
-            !line.is_empty() && (!line.starts_with('@') || line.starts_with("@deprecated"))
-        };
-        let prose: Vec<_> = lines.skip_while(|line| line.is_empty()).take_while(is_prose).collect();
-        (gap.trim_start().is_empty() && !prose.is_empty())
-            .then(|| one_line(&prose.join(" "), MAX_DOC_CHARS))
-    }
-
     fn member(&self, name: &str, role: Role, span: Span) -> Member {
-        let (signature, doc) = (self.signature(span), self.doc(span.start));
+        let (signature, doc) = (self.source.signature(span), self.source.doc(span.start));
         Member { name: name.into(), key: name.to_lowercase(), role, signature, doc }
     }
 
@@ -155,7 +72,7 @@ impl Reader<'_> {
 
     /// Declarations of one name merge, as they do in TypeScript. `start` is the statement's.
     fn add(&mut self, name: &str, kind: Kind, head: Span, start: u32) -> &mut Symbol {
-        let (signature, doc) = (self.signature(head), self.doc(start));
+        let (signature, doc) = (self.source.signature(head), self.source.doc(start));
         let index = *self.by_name.entry(name.into()).or_insert(self.symbols.len());
         if index == self.symbols.len() {
             self.symbols.push(Symbol {
@@ -193,6 +110,14 @@ impl Reader<'_> {
                     }
                     _ => {}
                 },
+                Statement::ImportDeclaration(it) => {
+                    for specifier in it.specifiers.iter().flatten() {
+                        if let ImportDeclarationSpecifier::ImportSpecifier(it) = specifier {
+                            self.imports
+                                .insert(it.local.name.to_string(), it.imported.name().to_string());
+                        }
+                    }
+                }
                 Statement::ExportNamedDeclaration(it) => {
                     let names =
                         it.specifiers.iter().map(|it| (it.local.name(), it.exported.name()));
@@ -321,7 +246,8 @@ impl Reader<'_> {
     }
 
     fn last_name(&self, path: Span) -> String {
-        path.source_text(self.text).rsplit('.').next().unwrap_or_default().trim().into()
+        let name = path.source_text(self.source.text).rsplit('.').next().unwrap_or_default().trim();
+        self.imports.get(name).map_or(name, String::as_str).into()
     }
 
     /// The symbols under the names by which they are imported.
