@@ -228,7 +228,7 @@ struct Lighting {
     #[schemars(range(min = 0))]
     decay: Option<f64>,
     /// Half a spotlight's cone, in radians.
-    #[schemars(range(min = 0, max = 1.5708))]
+    #[schemars(range(min = 0, max = 1.571))]
     angle: Option<f64>,
     #[schemars(range(min = 0, max = 1))]
     penumbra: Option<f64>,
