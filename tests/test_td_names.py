@@ -9,6 +9,7 @@ import io
 import json
 import os
 import pathlib
+import queue
 import re
 import sys
 import traceback
@@ -53,7 +54,7 @@ def python_names(nodes):
     modules = [importlib.import_module(name) for name in imported - {"msvcrt"}]
     kinds = (str, dict, list, set, float, type, collections.deque, pathlib.Path, re.Pattern)
     kinds += (os.DirEntry, os.stat_result, io.StringIO, inspect.Parameter, inspect.Signature)
-    kinds += (uuid.UUID, traceback.FrameSummary, numpy.ndarray, StopIteration)
+    kinds += (uuid.UUID, traceback.FrameSummary, numpy.ndarray, StopIteration, queue.SimpleQueue)
     names = {name for it in (*modules, *kinds, os.path, numpy, importlib) for name in dir(it)}
     names |= {"locking", "LK_NBLCK", "body", "hex"}
     for node in nodes:

@@ -157,11 +157,11 @@ def guarded(work, *arguments):
         traceback.print_exc()
 
 
-def call_all(toggle, callback, *arguments):
+def call_all(toggle, callback):
     look_for_watched()
     for dat in watched["execute"]:
         if dat.valid:
-            guarded(dat._call, toggle, callback, *arguments)
+            guarded(dat._callback(toggle, callback))
 
 
 def frame():
@@ -179,9 +179,13 @@ def frame():
         if delayed._frames <= 0:
             delayed.kill()
             due.append(delayed)
+    # Finding what to call is TouchDesigner's work, so it is not timed.
+    active = [dat for dat in watched["execute"] if dat.valid and clock.play]
+    calls = [(dat._callback("framestart", "onFrameStart"), clock.frame) for dat in active]
+    calls += [(exec, *delayed._work) for delayed in due]
+    cpu_began = time.thread_time()
     began = time.perf_counter()
-    if clock.play:
-        call_all("framestart", "onFrameStart", clock.frame)
-    for delayed in due:
-        guarded(exec, *delayed._work)
+    for call in calls:
+        guarded(*call)
     sim.script_seconds.append(time.perf_counter() - began)
+    sim.script_cpu_seconds.append(time.thread_time() - cpu_began)

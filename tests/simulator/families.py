@@ -332,6 +332,6 @@ class executeDAT(DAT):
         *((name, "Toggle", False) for name in ("start", "create", "framestart", "exit")),
     )
 
-    def _call(self, toggle, callback, *arguments):
-        if self.par._all["active"]._val and self.par._all[toggle]._val:
-            getattr(self.module, callback)(*arguments)
+    def _callback(self, toggle, name):
+        is_on = self.par.active.val and self.par[toggle].val
+        return getattr(self.module, name) if is_on else lambda *_: None

@@ -194,7 +194,7 @@ class COMP(OP):
         for each in [node, *(node.findChildren() if node.isCOMP else ())]:
             each.id = next(ids)
             if each.OPType == "executeDAT":
-                each._call("create", "onCreate")
+                each._callback("create", "onCreate")()
         return node
 
     def copy(self, node, name=None, includeDocked=True):

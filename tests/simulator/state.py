@@ -15,8 +15,9 @@ sim = SimpleNamespace(
     # Values that replace the Perform CHOP's own. None removes a channel.
     perform={},
     frame_seconds=1 / 60,
-    # The time that Python took in each frame.
+    # The time that Python took in each frame: on the clock, and on the processor.
     script_seconds=[],
+    script_cpu_seconds=[],
     fps=60.0,
     dropped=0,
     # Names of NDI sources, and their addresses.

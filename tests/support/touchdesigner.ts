@@ -64,6 +64,10 @@ export class Simulator {
   }
 }
 
+export const [noise, level, out, colour] = ["noise1", "level1", "out1", "colour"].map(
+  (name) => `/project1/${name}`,
+);
+
 const PROJECT = `
 p = op('/project1')
 noise = p.create(noiseTOP, 'noise1'); noise.par.tz.expr = 'absTime.seconds'

@@ -50,6 +50,14 @@ def lock(path: str) -> IO[bytes] | None:
     return file
 
 
+def is_in_place(file: IO[bytes]) -> bool:
+    """A lock on a file that was deleted keeps nobody out."""
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), os.stat(file.name))
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+
+
 def check_target(path: Path, suffixes: tuple[str, ...], overwrite: bool) -> None:
     if path.suffix.lower() not in suffixes:
         say = f"{path.name} does not end in {', '.join(suffixes)}."

@@ -146,6 +146,8 @@ class Inbox:
             while self.undelivered:
                 disk.publish(*self.undelivered[0])
                 self.undelivered.popleft()
+        except FileNotFoundError:
+            self.prepare()
         except OSError:
             return
 

@@ -13,14 +13,26 @@ def hydra_deck_install(payload: str, tox: str) -> None:
     td: Any = importlib.import_module("td")
     name, tag = "hydra_deck", "hydra-deck-bridge"
     toggles = ["fps", "msec", "droppedframes", "gpumemused", "totalgpumem", "cpumemused"]
-    callbacks = (
-        "def onStart():\n    op('loader').module.start(me.parent())\n\n"
-        "def onCreate():\n"
-        "    run('args[0].op(\"loader\").module.start(args[0])', me.parent(),\n"
-        "        delayFrames=1, delayRef=op.TDResources)\n\n"
-        "def onFrameStart(frame):\n    op('loader').module.on_frame(me.parent())\n\n"
-        "def onExit():\n    op('loader').module.stop()\n"
-    )
+    callbacks = """\
+import itertools
+
+frames = itertools.count()
+
+def onStart():
+    op('loader').module.start(me.parent())
+
+def onCreate():
+    # The other DATs may not be there yet.
+    run('args[0].op("loader").module.start(args[0])', me.parent(),
+        delayFrames=1, delayRef=op.TDResources)
+
+def onFrameStart(frame):
+    if next(frames) % 30 == 29:
+        op('loader').module.revive(me.parent())
+
+def onExit():
+    op('loader').module.stop()
+"""
 
     old = td.root.findChildren(tags=[tag])
     in_the_way = td.root.op(name)

@@ -56,12 +56,12 @@ def start(component: Any) -> None:
     package.current.arm()
 
 
-def on_frame(component: Any) -> None:
+def revive(component: Any) -> None:
     service = running()
     if service is None:
         start(component)
-    elif service.component is component or service.component.id == component.id:
-        service.on_frame()
+    elif service.component.id == component.id:
+        service.revive()
 
 
 def stop() -> None:

@@ -21,10 +21,14 @@ class Perform:
         self.chop = chop
         self.drops_channel: str | None = None
         self.dropped = 0
+        self.counted_frame = -1
 
     def count_drops(self) -> None:
         """The channel holds the drops since the last frame, so every frame must add it up."""
-        if self.drops_channel and self.chop.valid:
+        frame = td.absTime.frame
+        # While the timeline is paused it keeps its last value.
+        if frame != self.counted_frame and self.drops_channel and self.chop.valid:
+            self.counted_frame = frame
             channel = self.chop.chan(self.drops_channel)
             drops = 0 if channel is None else channel.eval()
             if drops > 0:

@@ -12,6 +12,7 @@ from . import disk
 from .api import Json, Op, td
 from .context import FORMAT, context
 from .encoding import encode
+from .heartbeat import Heartbeat
 from .inbox import Inbox
 from .lock import Lock, writes
 from .methods import Job, resolve
@@ -21,14 +22,15 @@ from .router import Router, batch
 
 BUDGET_SECONDS = 0.002
 # No new slice starts after this much of the budget, which leaves room for the last one.
-SLICE_SECONDS = BUDGET_SECONDS * 0.7
+SLICE_SECONDS = BUDGET_SECONDS * 0.6
 BEAT_SECONDS = 0.25
+# How often the folder and the mode are read when nobody has rung.
+LOOK_SECONDS = 1
 TIDY_SECONDS = 30
 MAX_JOB_SECONDS = 90
 MAX_READS = 16
 # How long commands wait for a mode.json that cannot be opened, before the lock closes.
 MODE_PATIENCE_SECONDS = 1
-MAX_MISSED_FRAMES = 30
 
 
 @dataclass
@@ -49,14 +51,18 @@ class Service:
         self.started = time.time()
         self.inbox = Inbox(folder, self.boot)
         self.lock = Lock(os.path.join(folder, "mode.json"))
+        self.heartbeat = Heartbeat(os.path.join(folder, "status.json"))
         self.router = Router(self.lock, self.announce)
         self.perform = Perform(component.op("perform_stats"))
         self.ownership: IO[bytes] | None = None
         # Later commands wait for a batch, which may write. They overtake a long read.
         self.writing: Running | None = None
         self.reads: deque[Running] = deque()
-        self.ticks = self.beats = self.generation = self.missed_frames = 0
-        self.next_beat = self.next_tidy = 0.0
+        self.ticks = self.beats = self.generation = 0
+        self.has_ticked = False
+        # Delays that refer to TDResources go on while the timeline is paused.
+        self.clock = td.op.TDResources
+        self.next_beat = self.next_look = self.next_tidy = 0.0
         self.mode_unread_since: float | None = None
         self.busy: str | None = None
         self.last_fault: str | None = None
@@ -65,32 +71,28 @@ class Service:
     def arm(self) -> None:
         """Starts the loop, and retires any earlier one."""
         self.generation += 1
-        self.missed_frames = 0
+        self.has_ticked = True
         self.schedule()
 
     def schedule(self) -> None:
-        # Delays that refer to TDResources go on while the timeline is paused.
-        td.run(
-            "args[0](args[1])",
-            self.tick,
-            self.generation,
-            delayFrames=1,
-            delayRef=td.op.TDResources,
-        )
+        td.run("args[0](args[1])", self.tick, self.generation, delayFrames=1, delayRef=self.clock)
 
-    def on_frame(self) -> None:
-        """Called only while the timeline plays. Revives a loop whose `run` somebody killed."""
-        self.perform.count_drops()
-        self.missed_frames += 1
-        if self.missed_frames > MAX_MISSED_FRAMES:
+    def revive(self) -> None:
+        """Called now and then while the timeline plays, in case somebody killed our `run`."""
+        if not self.has_ticked:
             self.arm()
+        self.has_ticked = False
 
     def tick(self, generation: int) -> None:
         if generation != self.generation or self.is_closed:
             return
-        self.missed_frames = 0
+        self.has_ticked = True
         try:
-            self.serve()
+            try:
+                self.serve()
+            except FileNotFoundError:
+                # Somebody has deleted one of our folders.
+                self.inbox.prepare()
         except Exception as error:
             if describe(error) != self.last_fault:
                 self.last_fault = describe(error)
@@ -100,11 +102,12 @@ class Service:
 
     def serve(self) -> None:
         began = time.perf_counter()
+        self.perform.count_drops()
         inbox = self.inbox
         if began >= self.next_beat:
             self.next_beat = began + BEAT_SECONDS
             self.keep_house(began)
-        # Asking for one file costs a third of listing the folder, which the heartbeat does.
+        # Asking for one file costs a third of listing the folder.
         elif self.ownership and not inbox.waiting and os.access(inbox.bell, os.F_OK):
             inbox.look()
         if inbox.waiting or self.writing or self.reads or inbox.undelivered:
@@ -116,15 +119,16 @@ class Service:
             return
         if not (self.ownership or self.take_ownership()):
             return
-        try:
+        if now >= self.next_look:
+            self.next_look = now + LOOK_SECONDS
+            if self.ownership and not disk.is_in_place(self.ownership):
+                self.release()
+                return
             if not self.inbox.waiting:
                 self.inbox.look()
-        except FileNotFoundError:
-            # The folder was deleted, and the lock with it.
-            self.release()
-            return
-        self.read_mode()
-        self.beat()
+            self.read_mode()
+        self.beats += 1
+        self.heartbeat.write_soon(encode(self.status()))
         if now >= self.next_tidy and not self.reads:
             self.next_tidy = now + TIDY_SECONDS
             with contextlib.suppress(OSError):
@@ -219,7 +223,8 @@ class Service:
 
     def announce(self, busy: str | None) -> None:
         self.busy = busy
-        self.beat()
+        if self.ownership:
+            self.heartbeat.write_now(encode(self.status()))
 
     def status(self) -> Json:
         return {
@@ -239,16 +244,10 @@ class Service:
             "figures": self.perform.figures(),
         }
 
-    def beat(self) -> None:
-        self.beats += 1
-        if self.ownership:
-            # On Windows this fails while the deck reads the file. The next beat will do.
-            with contextlib.suppress(OSError):
-                disk.publish(os.path.join(self.folder, "status.json"), encode(self.status()))
-
     def close(self) -> None:
         self.is_closed = True
         try:
-            self.beat()
+            self.announce(None)
         finally:
+            self.heartbeat.stop()
             self.release()

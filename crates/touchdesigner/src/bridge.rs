@@ -184,10 +184,11 @@ impl Bridge {
 
     /// Makes the folder's mode the deck's.
     pub fn share_mode(&self, folder: &Path) -> Result<(), Refusal> {
+        // A bridge of another version would misread ours, and might take it for the end of a show.
+        let seen = self.status(folder)?.map(|status| status.lock);
         let mut may_take_over = locked(&self.may_take_over);
         let rules = self.mode.borrow().rules.clone();
         let wanted = mode::Record::new(&self.home, rules.as_ref(), &self.settings.tox_roots);
-        let seen = locked(&self.last_status).as_ref().map(|status| status.lock.clone());
         wanted.share(folder, seen.as_ref(), *may_take_over)?;
         *may_take_over = false;
         Ok(())
@@ -207,8 +208,12 @@ impl Bridge {
             let Some(owner) = sight.status.as_ref().filter(|_| sight.may_answer) else {
                 return Err(sight.refusal().with("ran", false));
             };
-            // The gate has already judged the call, and the watchdog reports a mode not shared.
-            let _ = bridge.share_mode(&sight.folder);
+            // Only the bridge knows a parameter's kind and mode, so it must know of the show.
+            if let Err(refusal) = bridge.share_mode(&sight.folder)
+                && bridge.mode.borrow().rules.is_some()
+            {
+                return Err(refusal.with("ran", false));
+            }
             let exchange = Exchange::begin(&sight.folder, owner, &method, &params, deadline)?;
             exchange.finish(|| bridge.status(&sight.folder).ok().flatten())
         })

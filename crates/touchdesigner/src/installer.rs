@@ -18,9 +18,10 @@ macro_rules! sources {
     };
 }
 
-const MODULES: [(&str, &str); 24] = sources! {
-    api context custom data disk encoding expressions faults inbox lock measures methods networks
-    nodes parameters perform pictures projects refusal router scripts service values wires
+const MODULES: [(&str, &str); 25] = sources! {
+    api context custom data disk encoding expressions faults heartbeat inbox lock measures methods
+    networks nodes parameters perform pictures projects refusal router scripts service
+    values wires
 };
 const LOADER: &str = include_str!("../bridge/loader.py");
 const INSTALLER: &str = include_str!("../bridge/installer.py");
@@ -47,13 +48,8 @@ pub struct Installer {
     pub warning: Option<String>,
 }
 
-/// Writes the installer, and marks the home as one that uses TouchDesigner.
-pub fn install(
-    home: &Path,
-    settings: &Value,
-    bridge_dir: Option<&Path>,
-    tox: Option<&Path>,
-) -> Result<Installer> {
+/// Marks the home as one that uses TouchDesigner, and returns the bridge's folder.
+pub fn set_up(home: &Path, settings: &Value, bridge_dir: Option<&Path>) -> Result<PathBuf> {
     let bridge_dir = bridge_dir.map(std::path::absolute).transpose()?;
     let configured = Settings::read(home, settings)?.folder;
     if let (Some(asked), Some(configured)) = (&bridge_dir, &configured)
@@ -61,6 +57,21 @@ pub fn install(
     {
         bail!("TOUCHBRIDGE_DIR or config.json names {} as the folder", configured.display());
     }
+    let setup = match bridge_dir.or(configured) {
+        None => Setup::read(home).ok().flatten().unwrap_or(Setup::new(None)),
+        named => Setup::new(named),
+    };
+    setup.write(home)?;
+    Ok(setup.folder(home))
+}
+
+/// Sets the home up, and writes the installer into it.
+pub fn install(
+    home: &Path,
+    settings: &Value,
+    bridge_dir: Option<&Path>,
+    tox: Option<&Path>,
+) -> Result<Installer> {
     let tox = tox.map(std::path::absolute).transpose()?.unwrap_or_default();
     if tox.exists() {
         bail!("{} already exists; choose another name", tox.display());
@@ -70,14 +81,9 @@ pub fn install(
     {
         bail!("{} must end in .tox", tox.display());
     }
-    let setup = match bridge_dir.or(configured) {
-        None => Setup::read(home).ok().flatten().unwrap_or(Setup::new(None)),
-        named => Setup::new(named),
-    };
-    let (folder, file) = (setup.folder(home), own_folder(home).join("install.py"));
+    let (folder, file) = (set_up(home, settings, bridge_dir)?, own_folder(home).join("install.py"));
     crate::publish(&file, script(&folder, &tox).as_bytes(), true)
         .with_context(|| format!("cannot write {}", file.display()))?;
-    setup.write(home)?;
     let line = format!("exec(open({}, encoding='utf-8').read())", literal(&file.to_string_lossy()));
     Ok(Installer { line, warning: warning(&folder), folder })
 }

@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    time::Duration,
 };
 
 use tools::Refusal;
@@ -18,7 +19,7 @@ use crate::{
 const MAX_LAUNCHES: usize = 3;
 const LAUNCH_WINDOW_SECONDS: f64 = 300.0;
 /// By then a second TouchDesigner has taken the folder over, if there is one.
-const HANDOVER_SECONDS: f64 = 1.5;
+const HANDOVER: Duration = Duration::from_millis(1500);
 
 #[derive(Default)]
 pub struct Launches {
@@ -43,14 +44,11 @@ impl Launches {
 /// Like [`Bridge::sight`], but `Off` only once no other TouchDesigner can take over.
 pub fn settled_sight(bridge: &Bridge) -> Result<Sight, Refusal> {
     let sight = bridge.sight()?;
-    match &sight.status {
-        Some(status) if sight.state == State::Off && status.age() < HANDOVER_SECONDS => {
-            let rest = (HANDOVER_SECONDS - status.age()).max(0.0);
-            std::thread::sleep(std::time::Duration::from_secs_f64(rest));
-            bridge.sight()
-        }
-        _ => Ok(sight),
+    if sight.state != State::Off || sight.status.is_none() {
+        return Ok(sight);
     }
+    std::thread::sleep(HANDOVER);
+    bridge.sight()
 }
 
 /// Opens `project`. `sight` must have found TouchDesigner off.

@@ -23,7 +23,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-pub use installer::{Installer, install};
+pub use installer::{Installer, install, set_up};
 use tools::{Refusal, Registry, Toolset};
 
 use crate::{bridge::Bridge, settings::Settings};

@@ -57,7 +57,7 @@ impl<'a> Exchange<'a> {
             let say = format!("The command could not be written in {}: {error}.", folder.display());
             Refusal::new("not_written", say, "Check the folder and the disk.").with("ran", false)
         })?;
-        // Without the bell, the command is found with the next heartbeat.
+        // Without the bell, the command is found within a second.
         let _ = File::create(folder.join("wake"));
         Ok(exchange)
     }

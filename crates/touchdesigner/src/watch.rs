@@ -100,13 +100,7 @@ impl Watch {
 
     async fn share_mode(&self) -> Result<(), Refusal> {
         let bridge = self.bridge.clone();
-        on_disk(move || {
-            let folder = bridge.folder()?;
-            // A bridge of another version is reported with the health.
-            let _ = bridge.status(&folder);
-            bridge.share_mode(&folder)
-        })
-        .await
+        on_disk(move || bridge.share_mode(&bridge.folder()?)).await
     }
 }
 
@@ -174,8 +168,8 @@ impl System for Watch {
                 return None;
             }
             let mut health = self.health(closely).await;
-            if let Err(refusal) =
-                shared.or_else(|it| if it.error == "not_set_up" { Ok(()) } else { Err(it) })
+            if let Err(refusal) = shared
+                && refusal.error == "lock_not_shared"
             {
                 health.alert(refusal.error, refusal.say);
             }

@@ -1,12 +1,12 @@
 //! `mcp`: the stdio proxy.
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, anyhow};
 use server::{Detail, Format, Shape};
 use tools::Toolsets;
 
-use crate::{finder::Starter, home::Home, log};
+use crate::{config::Config, finder::Starter, home::Home, log};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,10 +20,17 @@ pub struct Options {
     /// How much they say: full, summary or minimal [default: TOUCHBRIDGE_DETAIL, or full]
     #[arg(long)]
     detail: Option<Detail>,
+    /// Make this the folder that the deck shares with TouchDesigner, from now on
+    #[arg(long, value_name = "PATH")]
+    bridge_dir: Option<PathBuf>,
 }
 
 pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
     log::to_stderr()?;
+    if let Some(folder) = &options.bridge_dir {
+        home.create()?;
+        touchdesigner::set_up(home.path(), &Config::load(home)?.touchdesigner, Some(folder))?;
+    }
     let usual = Shape::from_environment().map_err(|fault| anyhow!(fault))?;
     let shape = Shape {
         format: options.format.unwrap_or(usual.format),
