@@ -113,7 +113,7 @@ class Inbox:
         if record.__class__ is not dict:
             raise bad_command("does not hold an object")
         if record.get("version") != FORMAT:
-            say = f"The command is of version {record.get('version')}, the bridge of {FORMAT}."
+            say = f"The command is of version {record.get('version')!r}, the bridge of {FORMAT}."
             hint = "Run `hydra-deck touchdesigner install`, and paste its line into the Textport."
             raise Refusal("version_mismatch", say, hint)
         if record.get("boot") != self.boot:

@@ -76,6 +76,11 @@ struct Output {
 
 async fn output(call: &Call, kind: Option<&str>) -> Result<Output, Refusal> {
     for action in ["status", "start"] {
+        if action == "start" && kind.is_none() && !cfg!(any(target_os = "macos", windows)) {
+            let say = "This system has neither Syphon nor Spout, so `kind` is needed.";
+            let hint = "Pass kind=ndi, which listens on the network.";
+            return Err(Refusal::new("bad_arguments", say, hint));
+        }
         let mut answer =
             call.nested("hydra_video_out", json!({ "action": action, "kind": kind })).await?;
         let outputs = answer.fields.remove("outputs").unwrap_or_default();
