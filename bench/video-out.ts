@@ -11,6 +11,7 @@ import { accepted, write } from "../tests/support/hydra.ts";
 import { enterPrivateNetwork, ndiRuntime, Receiver } from "../tests/support/ndi.ts";
 import { newProfile, openPage } from "../tests/support/page.ts";
 import { geometricMean, median } from "./measure.ts";
+import { DEFINE_STAMP, fresh, latency, STAMPED } from "./stamp.ts";
 
 const SIZES = [
   { width: 1280, height: 720 },
@@ -22,12 +23,6 @@ const SKETCHES = [
   "src(o0).scale(1.01).modulate(noise(2.5, 0.1), 0.01).blend(osc(9, 0.1, 1), 0.1)",
 ];
 const WARM_UP_MS = 2000;
-const STAMP_PERIOD = 2 ** 16;
-const STAMP = `setFunction({
-  name: "stamp", type: "color", inputs: [{ type: "float", name: "ms", default: 0 }],
-  glsl: \`vec2 at = gl_FragCoord.xy / resolution;
-    float bit = mod(floor((ms + 0.5) / exp2(floor(at.x * 16.0))), 2.0);
-    return abs(at.y - 0.5) < 0.03 ? vec4(vec3(bit), 1.0) : _c0;\` });`;
 /** Stands in for the part of the stock page that `requireSameDriver` asks. */
 const RENDERER = `void (globalThis.stock = { renderer() {
   const gl = document.createElement("canvas").getContext("webgl");
@@ -43,13 +38,9 @@ async function delivery(receiver: Receiver, seconds: number): Promise<Delivery> 
   await sleep(WARM_UP_MS);
   const first = receiver.frames.length;
   await sleep(seconds * 1000);
-  const { frames } = receiver;
-  const fresh = frames.filter(
-    (it, index) => index >= first && it.stamp !== frames[index - 1].stamp,
-  );
-  if (fresh.length === 0) throw new Error("no new frame arrived");
-  const latencies = fresh.map(({ at, stamp }) => (at - stamp) % STAMP_PERIOD);
-  return { fps: fresh.length / seconds, latency: median(latencies) };
+  const arrived = fresh(receiver.frames.slice(first - 1)).slice(1);
+  if (arrived.length === 0) throw new Error("no new frame arrived");
+  return { fps: arrived.length / seconds, latency: median(arrived.map(latency)) };
 }
 
 async function measure(size: Size, inTab: boolean, seconds: number): Promise<Delivery> {
@@ -69,7 +60,7 @@ async function measure(size: Size, inTab: boolean, seconds: number): Promise<Del
     await until(() => receiver?.frames.length);
     const each: Delivery[] = [];
     for (const sketch of SKETCHES) {
-      const code = `${STAMP} ${sketch}.stamp(() => Date.now() % ${STAMP_PERIOD}).out()`;
+      const code = `${DEFINE_STAMP} ${sketch}${STAMPED}.out()`;
       await write(deck, "bench", inTab ? `document.createElement("p"); ${code}` : code);
       each.push(await delivery(receiver, seconds));
       assert.equal(receiver.frames.at(-1)?.width, size.width);

@@ -152,7 +152,7 @@ ensure_node_packages() {
   # The build leaves the packages that only tests need out.
   cmp -s package-lock.json node_modules/.tested-lock.json && [ -e node_modules/.bin/tsx ] && return
   say "Installing npm packages"
-  npm ci --include=dev --no-audit --no-fund
+  npm ci --ignore-scripts --include=dev --no-audit --no-fund
   cp package-lock.json node_modules/.tested-lock.json
 }
 

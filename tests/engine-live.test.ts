@@ -138,7 +138,7 @@ test("live code that runs out of memory, or hangs in a native call, is taken out
     "(globalThis.all ??= []).push(new Uint8Array(5e7))",
     "new Array(2 ** 32 - 1).includes(1)",
   ]) {
-    await write(deck, "a", `${RED}; let n = 0; update = () => { if (n++ > 10) ${fault} }`);
+    await write(deck, "a", `${RED}; let n = 0; update = () => { if (n++ > 100) ${fault} }`);
     await until(async () => (await colour(deck)) === "0000ff" && !("a" in (await blocks(deck))));
   }
 });

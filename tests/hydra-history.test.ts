@@ -17,7 +17,8 @@ import {
 } from "./support/hydra.ts";
 
 /** The dry run draws three frames and fires every timer, so only a later frame gets past it. */
-const later = (code: string) => `let n = 0; update = () => { if (n++ > 30) { ${code} } }`;
+/** Past what a rehearsal sees. */
+const later = (code: string) => `let n = 0; update = () => { if (n++ > 100) { ${code} } }`;
 const LATER_LOOP = later("while (true) {}");
 
 test("undo walks back across a restart, and any change can be restored", async (t) => {

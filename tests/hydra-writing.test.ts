@@ -67,6 +67,7 @@ test("validate=false lets through only what the picture survives", async (t) => 
   await refused("dry_run_failed", block(early, true));
   assert.match((await accepted(block(early, false))).warnings[0].message, /glow/);
   await refused("dry_run_failed", block("while (true) {}", false));
+  await refused("dry_run_failed", block("let n = 0; update = () => { while (n++ > 30); }", false));
   await write(deck, "b", "glow = 1");
   assert.equal(await colour(deck), "ff00ff");
 });

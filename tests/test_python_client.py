@@ -12,6 +12,7 @@ import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitResult
 
 ROOT = Path(__file__).parent.parent
 BINARY = os.environ.get("HYDRA_DECK_BINARY") or str(
@@ -81,5 +82,24 @@ def test_http(env, mode, revision):
         ) as http:
             transport = streamable_http_client(entry["url"], http_client=http)
             await play(Client(transport, mode=mode), revision)
+
+    asyncio.run(session())
+
+
+@eras
+def test_the_operator_ends_a_show_by_answering_a_form(env, mode, revision):
+    subprocess.run([BINARY, "show", "start"], env=env, check=True)
+    replies = [False, True]
+
+    async def operator(_context, form):
+        assert "end the show" in form.message
+        return ElicitResult(action="accept", content={"agree": replies.pop(0)})
+
+    async def session():
+        server = StdioServerParameters(command=BINARY, args=["mcp"], env=env)
+        async with Client(server, mode=mode, elicitation_callback=operator) as client:
+            assert client.protocol_version == revision
+            assert (await call(client, "show_end", {}))[0]["error"] == "show_locked"
+            assert (await call(client, "show_end", {}))[0]["on"] is False
 
     asyncio.run(session())

@@ -128,25 +128,28 @@ export class Deck {
   }
 
   /** The official client on `hydra-deck mcp`, which starts the deck if need be. */
-  async mcp(args: string[] = []): Promise<Client> {
+  async mcp(args: string[] = [], capabilities = {}): Promise<Client> {
     const transport = new StdioClientTransport({
       command: BINARY,
       args: ["mcp", ...args],
       env: this.env,
       stderr: "ignore",
     });
-    return this.connect(transport);
+    return this.connect(transport, capabilities);
   }
 
   /** The official client on the running deck's `/mcp`. */
-  async mcpOverHttp(query = ""): Promise<Client> {
+  async mcpOverHttp(query = "", capabilities = {}): Promise<Client> {
     const requestInit = { headers: { Authorization: `Bearer ${this.token}` } };
     const url = new URL(`${this.url}/mcp${query}`);
-    return this.connect(new StreamableHTTPClientTransport(url, { requestInit }));
+    return this.connect(new StreamableHTTPClientTransport(url, { requestInit }), capabilities);
   }
 
-  private async connect(transport: Parameters<Client["connect"]>[0]): Promise<Client> {
-    const client = new Client({ name: "test client", version: "1.0.0" });
+  private async connect(
+    transport: Parameters<Client["connect"]>[0],
+    capabilities: object,
+  ): Promise<Client> {
+    const client = new Client({ name: "test client", version: "1.0.0" }, { capabilities });
     this.clients.push(client);
     await client.connect(transport);
     return client;

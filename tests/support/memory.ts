@@ -18,13 +18,20 @@ export function childrenOf(pid: number): number[] {
     .map(Number);
 }
 
+export function commandLine(pid: number): string {
+  return procFile(pid, "cmdline");
+}
+
 export function withDescendants(pid: number): number[] {
   return [pid, ...childrenOf(pid).flatMap(withDescendants)];
 }
 
-/** Proportional set size, which counts a shared page once across its users. */
-export function megabytes(pids: number[]): number {
+/**
+ * Proportional set size counts a shared page once across its users. Anonymous memory leaves out
+ * mapped files, whose share depends on what else runs.
+ */
+export function megabytes(pids: number[], kind: "Pss" | "Anonymous" = "Pss"): number {
   const kilobytes = (pid: number): number =>
-    Number(/^Pss:\s+(\d+)/m.exec(procFile(pid, "smaps_rollup"))?.[1] ?? 0);
+    Number(new RegExp(`^${kind}:\\s+(\\d+)`, "m").exec(procFile(pid, "smaps_rollup"))?.[1] ?? 0);
   return [...new Set(pids)].reduce((sum, pid) => sum + kilobytes(pid), 0) / 1024;
 }

@@ -12,7 +12,7 @@ const VENV_PYTHON = join(ROOT, ".venv/bin/python");
 const PYTHON = existsSync(VENV_PYTHON) ? VENV_PYTHON : "python3";
 
 /**
- * Runs this whole program again in a network namespace of its own, and exits with it. Returns
+ * Runs this whole program again with a network and mounts of its own, and exits with it. Returns
  * nothing in there, and the reason where there can be no such namespace.
  */
 export function enterPrivateNetwork(): string | undefined {
@@ -21,10 +21,15 @@ export function enterPrivateNetwork(): string | undefined {
     if (names.join() !== "lo") throw new Error(`the network is not private: it has ${names}`);
     return undefined;
   }
-  if (spawnSync("unshare", ["-rn", "true"]).status !== 0) {
-    return "NDI announces itself, so it runs only under Linux's `unshare -rn`";
+  if (spawnSync("unshare", ["-rmn", "true"]).status !== 0) {
+    return "NDI announces itself, so it runs only under Linux's `unshare -rmn`";
   }
-  const enter = ["-rn", "sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin"; ip link set lo up && exec "$@"'];
+  const enter = [
+    "-rmn",
+    "sh",
+    "-c",
+    'PATH="$PATH:/usr/sbin:/sbin"; ip link set lo up && exec "$@"',
+  ];
   const program = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
   // Avahi's daemon is reached through D-Bus, and would announce the sender outside.
   const env = { ...process.env, [IS_INSIDE]: "1", DBUS_SYSTEM_BUS_ADDRESS: "unix:path=/dev/null" };

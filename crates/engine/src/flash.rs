@@ -30,6 +30,8 @@ pub enum FlashKind {
     Red,
 }
 
+const KINDS: [FlashKind; 2] = [FlashKind::Luminance, FlashKind::Red];
+
 /// The worst second that was seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Flash {
@@ -62,25 +64,50 @@ impl std::fmt::Display for Flash {
     }
 }
 
-/// A frame's colours at the points of [`GRID`].
+/// What the meter needs of a frame.
 #[derive(Clone, PartialEq)]
-pub struct Sample(pub Vec<[u8; 3]>);
+pub struct Sample {
+    /// The colours at the points of [`GRID`].
+    pub points: Vec<[u8; 3]>,
+    /// Each cell's mean level, for each kind.
+    cells: [[f32; CELLS]; 2],
+}
+
+/// A frame's colours on a grid, row by row. Each lies at a fixed, scattered place in its square,
+/// so that stripes make no moiré.
+fn scattered(size: Size, rgba: &[u8], grid: Size) -> impl Iterator<Item = [u8; 3]> {
+    let pixels = rgba.as_chunks::<4>().0;
+    (0..grid.width * grid.height).map(move |index| {
+        let scatter = index.wrapping_mul(0x9E37_79B9).rotate_left(13).wrapping_mul(0x85EB_CA6B);
+        let place = |square: u32, offset: u32, length: u32, squares: u32| {
+            (square * 256 + offset % 256) * length / (squares * 256)
+        };
+        let x = place(index % grid.width, scatter >> 24, size.width, grid.width);
+        let y = place(index / grid.width, scatter >> 16, size.height, grid.height);
+        let [red, green, blue, _] = pixels[(y * size.width + x) as usize];
+        [red, green, blue]
+    })
+}
+
+fn cell_of(index: usize, grid: Size) -> usize {
+    let (width, height) = (grid.width as usize, grid.height as usize);
+    index / width * CELLS_PER_SIDE / height * CELLS_PER_SIDE
+        + index % width * CELLS_PER_SIDE / width
+}
 
 impl Sample {
-    /// Each point lies at a fixed, scattered place in its square, so that stripes make no moiré.
     pub fn of(size: Size, rgba: &[u8]) -> Self {
-        let pixels = rgba.as_chunks::<4>().0;
-        let point = |index: u32| {
-            let scatter = index.wrapping_mul(0x9E37_79B9).rotate_left(13).wrapping_mul(0x85EB_CA6B);
-            let place = |square: u32, offset: u32, length: u32, squares: u32| {
-                (square * 256 + offset % 256) * length / (squares * 256)
-            };
-            let x = place(index % GRID.width, scatter >> 24, size.width, GRID.width);
-            let y = place(index / GRID.width, scatter >> 16, size.height, GRID.height);
-            let [red, green, blue, _] = pixels[(y * size.width + x) as usize];
-            [red, green, blue]
-        };
-        Self((0..POINTS as u32).map(point).collect())
+        // A mean of too few points would swing with the grain.
+        let density = (size.width / GRID.width).clamp(1, 3);
+        let dense = Size { width: GRID.width * density, height: GRID.height * density };
+        let weight = CELLS as f32 / (dense.width * dense.height) as f32;
+        let mut cells = [[0.0; CELLS]; 2];
+        for (index, colour) in scattered(size, rgba, dense).enumerate() {
+            for kind in KINDS {
+                cells[kind as usize][cell_of(index, dense)] += kind.level(colour) * weight;
+            }
+        }
+        Self { points: scattered(size, rgba, GRID).collect(), cells }
     }
 }
 
@@ -92,7 +119,9 @@ static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 });
 
 impl FlashKind {
-    fn level(self, [red, green, blue]: [f32; 3]) -> f32 {
+    fn level(self, colour: [u8; 3]) -> f32 {
+        let linear = &*LINEAR;
+        let [red, green, blue] = colour.map(|level| linear[level as usize]);
         match self {
             Self::Luminance => 0.2126 * red + 0.7152 * green + 0.0722 * blue,
             Self::Red if red >= 0.8 * (red + green + blue) => red - green - blue,
@@ -112,7 +141,7 @@ impl FlashKind {
 /// Follows one level between its peaks and valleys.
 #[derive(Clone, Copy)]
 struct Swing {
-    /// The extremes since the last transition. One that cannot start the next is out of reach.
+    /// The extremes since the last transition.
     valley: f32,
     peak: f32,
     last_was_rise: Option<bool>,
@@ -151,12 +180,6 @@ struct Channel {
     mean: Swing,
 }
 
-fn cell_of(point: usize) -> usize {
-    let (width, height) = (GRID.width as usize, GRID.height as usize);
-    point / width * CELLS_PER_SIDE / height * CELLS_PER_SIDE
-        + point % width * CELLS_PER_SIDE / width
-}
-
 impl Channel {
     fn new(kind: FlashKind) -> Self {
         let (levels, points) = (vec![f32::NAN; POINTS], vec![Swing::NEW; POINTS]);
@@ -164,26 +187,23 @@ impl Channel {
     }
 
     fn add(&mut self, sample: &Sample, slots: u32) -> Flash {
-        let (limits, linear) = (self.kind.limits(), &*LINEAR);
-        let (mut sums, mut changed) = ([0.0; CELLS], 0);
-        for (index, [red, green, blue]) in sample.0.iter().copied().enumerate() {
-            let level = self.kind.level([
-                linear[red as usize],
-                linear[green as usize],
-                linear[blue as usize],
-            ]);
-            changed += usize::from(std::mem::replace(&mut self.levels[index], level) != level);
-            sums[cell_of(index)] += level;
-            self.points[index].pass(slots);
-            self.points[index].follow(level, limits);
+        let (limits, means) = (self.kind.limits(), sample.cells[self.kind as usize]);
+        let mut changed = 0;
+        for ((point, last), colour) in
+            self.points.iter_mut().zip(&mut self.levels).zip(&sample.points)
+        {
+            let level = self.kind.level(*colour);
+            changed += usize::from(std::mem::replace(last, level) != level);
+            point.pass(slots);
+            point.follow(level, limits);
         }
-        for (cell, sum) in self.cells.iter_mut().zip(sums) {
+        for (cell, mean) in self.cells.iter_mut().zip(means) {
             cell.pass(slots);
-            cell.follow(sum / (POINTS / CELLS) as f32, limits);
+            cell.follow(mean, limits);
         }
         self.mean.pass(slots);
         if changed > QUARTER {
-            self.mean.follow(sums.iter().sum::<f32>() / POINTS as f32, limits);
+            self.mean.follow(means.iter().sum::<f32>() / CELLS as f32, limits);
         }
         self.measure()
     }
@@ -195,8 +215,8 @@ impl Channel {
         // How many points have had at least each number of transitions.
         let mut at_least = [0; SLOTS_PER_SECOND as usize + 1];
         for (index, point) in self.points.iter().enumerate() {
-            at_least[point.transitions().min(self.cells[cell_of(index)].transitions()) as usize] +=
-                1;
+            at_least[point.transitions().min(self.cells[cell_of(index, GRID)].transitions())
+                as usize] += 1;
         }
         (1..at_least.len()).rev().for_each(|count| at_least[count - 1] += at_least[count]);
         let by_place = at_least.iter().rposition(|&points| points > QUARTER).unwrap_or(0);
@@ -217,7 +237,7 @@ pub struct FlashMeter {
 
 impl FlashMeter {
     pub fn new() -> Self {
-        Self { channels: [FlashKind::Luminance, FlashKind::Red].map(Channel::new), slot: 0.0 }
+        Self { channels: KINDS.map(Channel::new), slot: 0.0 }
     }
 
     /// Takes the frame shown at `seconds`, and measures the second that it ends.
@@ -246,7 +266,8 @@ mod tests {
         let frame = |frame: u32| {
             let seconds = f64::from(frame) / 60.0;
             let is_on = (seconds * hertz + 0.001).fract() < 0.5;
-            meter.add(&Sample((0..POINTS).map(|point| colour(point, is_on)).collect()), seconds)
+            let pixel = |point| colour(point, is_on).into_iter().chain([255]);
+            meter.add(&Sample::of(GRID, &Vec::from_iter((0..POINTS).flat_map(pixel))), seconds)
         };
         (0..120).map(frame).fold(Flash::default(), Flash::worse)
     }
@@ -284,7 +305,7 @@ mod tests {
         #[test]
         fn any_size_can_be_sampled(width in 1..300_u32, height in 1..300_u32) {
             let rgba = vec![7; (width * height * 4) as usize];
-            prop_assert!(Sample::of(Size { width, height }, &rgba).0 == [[7; 3]; POINTS]);
+            prop_assert!(Sample::of(Size { width, height }, &rgba).points == [[7; 3]; POINTS]);
         }
     }
 }

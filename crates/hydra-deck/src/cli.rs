@@ -7,8 +7,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        call, check, connect, doctor, extension, list, mcp, open, render, serve, show, status, stop,
-        touchdesigner, watch,
+        call, chat, check, connect, doctor, extension, list, mcp, open, render, serve, show,
+        status, stop, toolbox, touchdesigner, watch,
     },
     home::Home,
 };
@@ -49,6 +49,10 @@ pub enum Command {
     Render(render::Options),
     /// Speak MCP on stdio, starting the deck if none runs
     Mcp(mcp::Options),
+    /// Talk to the built-in agent
+    Chat(chat::Options),
+    /// List and manage the tools that agents have written
+    Toolbox(toolbox::Options),
     /// Add the deck to an MCP client's settings
     Connect(connect::Options),
     /// Write out the browser extension for hydra.ojack.xyz and other Hydra pages
@@ -75,6 +79,8 @@ impl Command {
             Self::Check(options) => check::run(&home, &options),
             Self::Render(options) => render::run(&home, &options),
             Self::Mcp(options) => block_on(mcp::run(&home, options)),
+            Self::Chat(options) => block_on(chat::run(&home, options)),
+            Self::Toolbox(options) => block_on(toolbox::run(&home, options)),
             Self::Connect(options) => connect::run(&home, &options),
             Self::Touchdesigner(options) => block_on(touchdesigner::run(&home, options)),
             Self::Doctor => block_on(doctor::run(&home)),

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::{files, home::Home};
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 11] = [
     "port",
     "token",
     "safe_mode",
@@ -17,6 +17,9 @@ const KEYS: [&str; 8] = [
     "out_port",
     "touchdesigner",
     "scene",
+    "toolbox",
+    "model",
+    "sessions",
 ];
 const OVERRIDES: [(&str, &str); 2] = [("HYDRA_DECK_PORT", "port"), ("HYDRA_DECK_TOKEN", "token")];
 
@@ -32,6 +35,10 @@ pub struct Config {
     /// Read by the toolset of the same name.
     pub touchdesigner: Value,
     pub scene: Value,
+    pub toolbox: Value,
+    pub sessions: Value,
+    /// The built-in agent's, as `provider:name`.
+    pub model: Option<String>,
     /// About keys that mean nothing to this version.
     pub warnings: Vec<String>,
 }
@@ -46,6 +53,9 @@ impl Default for Config {
             extension_ids: Vec::new(),
             touchdesigner: Value::Null,
             scene: Value::Null,
+            toolbox: Value::Null,
+            sessions: Value::Null,
+            model: None,
             warnings: Vec::new(),
         }
     }
@@ -99,6 +109,9 @@ impl Config {
             "extension_ids" => self.extension_ids = strings(value)?,
             "touchdesigner" => self.touchdesigner = value.clone(),
             "scene" => self.scene = value.clone(),
+            "toolbox" => self.toolbox = value.clone(),
+            "sessions" => self.sessions = value.clone(),
+            "model" => self.model = Some(value.as_str().ok_or("must be a string")?.trim().into()),
             _ => unreachable!("{key} is not in KEYS"),
         }
         Ok(())

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use server::{Address, Connection, Link, Locate, Stranger};
+use server::{Address, Connection, Link, Locate, Secret, Stranger};
 use tools::Refusal;
 
 use crate::{
@@ -59,6 +59,10 @@ impl Locate for Finder {
         }
         let say = format!("No deck is running for {}.", home.path().display());
         Err(Refusal::new("unreachable", say, START_HINT))
+    }
+
+    fn operator_key(&self) -> Option<Secret> {
+        self.0.secret(KEY_FILE)
     }
 }
 
@@ -133,6 +137,10 @@ impl Locate for Starter {
             let silent = last.filter(|refusal| refusal.error == "not_answering");
             Err(silent.unwrap_or_else(|| start_failed(&self.finder.0, &late)))
         })
+    }
+
+    fn operator_key(&self) -> Option<Secret> {
+        self.finder.operator_key()
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod answer;
 mod connection;
+mod consent;
 mod guard;
 mod http;
 mod link;

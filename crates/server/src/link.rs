@@ -25,6 +25,8 @@ const MAX_IDLE_CONNECTIONS: usize = 8;
 /// Knows where the deck is, and perhaps how to start it.
 pub trait Locate: Send + Sync + 'static {
     fn connect(&self) -> impl Future<Output = Result<Connection, Refusal>> + Send;
+    /// Read only when the operator has agreed to a call.
+    fn operator_key(&self) -> Option<Secret>;
 }
 
 pub struct Link<L> {
@@ -84,6 +86,23 @@ impl<L: Locate> Link<L> {
     }
 
     pub async fn call(&self, door: Door, client: &str, name: &str, arguments: &Value) -> Answer {
+        self.call_as(None, door, client, name, arguments).await
+    }
+
+    /// One call as the operator, from a link that is otherwise an agent's.
+    pub(crate) async fn call_with_key(&self, door: Door, client: &str, name: &str) -> Answer {
+        let key = self.locator.lock().await.operator_key();
+        self.call_as(key.as_ref(), door, client, name, &Value::Null).await
+    }
+
+    async fn call_as(
+        &self,
+        key: Option<&Secret>,
+        door: Door,
+        client: &str,
+        name: &str,
+        arguments: &Value,
+    ) -> Answer {
         let body = Bytes::from(arguments.to_string());
         if body.len() > MAX_BODY_BYTES {
             return too_large().into();
@@ -93,6 +112,8 @@ impl<L: Locate> Link<L> {
                 .header(ACCEPT, PACKED)
                 .header(header::CLIENT, escaped(client))
                 .header(header::FOLDER, &self.folder);
+            let request =
+                key.into_iter().fold(request, |it, key| it.header(header::KEY, key.expose()));
             if door == Door::Mcp { request.header(header::DOOR, "mcp") } else { request }
         };
         self.send(request, body).await

@@ -24,11 +24,15 @@ use rmcp::{
     },
 };
 use serde_json::Value;
-use tools::{Caller, Door, Effect, Gate, Policy, Registry, Role, Spec, Toolsets};
+use tools::{ASKS_TO_END, Caller, Door, Effect, Gate, Policy, Registry, Role, Spec, Toolsets};
 
 use crate::{
-    Answer, Deck, Link, Locate, MAX_BODY_BYTES, NAME, Shape, VERSION, http::Shared, offers,
-    rest::toolsets_in, shape,
+    Answer, Deck, Link, Locate, MAX_BODY_BYTES, NAME, Shape, VERSION,
+    consent::{self, Consent},
+    http::Shared,
+    offers,
+    rest::toolsets_in,
+    shape,
 };
 
 /// A chat can lie idle for a whole evening, and few clients open a new session by themselves.
@@ -36,11 +40,15 @@ const SESSION_IDLE: Duration = Duration::from_secs(24 * 60 * 60);
 /// Answers, pictures included, are held this long for a client that reconnects.
 const ANSWER_RETENTION: Duration = Duration::from_secs(5);
 
-/// The tools behind an MCP server. MCP callers are always agents.
+const END_SHOW: &str = "show_end";
+
+/// The tools behind an MCP server. MCP callers are agents.
 trait Backend: Send + Sync + 'static {
     /// With no toolsets, the deck chooses.
     fn list(&self, toolsets: Option<&Toolsets>) -> impl Future<Output = Vec<Spec>> + Send;
     fn call(&self, client: &str, name: &str, given: Value) -> impl Future<Output = Answer> + Send;
+    /// As the operator, who has agreed to it in their client.
+    fn end_show(&self, client: &str) -> impl Future<Output = Answer> + Send;
 }
 
 impl Backend for Gate {
@@ -52,6 +60,11 @@ impl Backend for Gate {
 
     async fn call(&self, client: &str, name: &str, given: Value) -> Answer {
         shape::call(self, Caller::new(Role::Agent, Door::Mcp, Some(client)), name, given).await
+    }
+
+    async fn end_show(&self, client: &str) -> Answer {
+        let operator = Caller::new(Role::Operator, Door::Mcp, Some(client));
+        Gate::call(self, operator, END_SHOW, Value::Null).await.into()
     }
 }
 
@@ -78,6 +91,10 @@ impl<L: Locate> Backend for Arc<Link<L>> {
 
     async fn call(&self, client: &str, name: &str, given: Value) -> Answer {
         Link::call(self, Door::Mcp, client, name, &given).await
+    }
+
+    async fn end_show(&self, client: &str) -> Answer {
+        self.call_with_key(Door::Mcp, client, END_SHOW).await
     }
 }
 
@@ -119,12 +136,20 @@ impl<B: Backend> ServerHandler for Handler<B> {
 
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let arguments = request.arguments.unwrap_or_default().into();
+        let arguments = request.arguments.take().unwrap_or_default().into();
         let shape = self.shape.as_asked(&request.name, &arguments);
-        let answer = self.backend.call(&client_name(&context), &request.name, arguments).await;
+        let client = client_name(&context);
+        let mut answer = self.backend.call(&client, &request.name, arguments).await;
+        if !answer.is_ok() && answer.json.shift_remove(ASKS_TO_END).is_some() {
+            match consent::to_end_show(&request, &context).await {
+                Consent::Given => answer = self.backend.end_show(&client).await,
+                Consent::Withheld => {}
+                Consent::ToAsk(question) => return Ok(question.into()),
+            }
+        }
         Ok(CallToolResponse::Complete(result(answer, shape)))
     }
 

@@ -174,10 +174,7 @@ async fn end(show: Show, call: Call, NoArguments {}: NoArguments) -> Result<Stat
             "Only the operator can end a show. It is still on.",
             "Ask the person at the deck, and carry on within the rules.",
         );
-        return Err(refusal.with(
-            tools::QUESTION,
-            "An agent asks to end the show. That lets agents change everything again. End it?",
-        ));
+        return Err(refusal.with(tools::ASKS_TO_END, true));
     }
     let note = on_disk(&show, |show| show.0.lock.end()).await?;
     Ok(settled(&show, &call, note).await)

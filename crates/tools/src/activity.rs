@@ -9,7 +9,10 @@ use crate::{Caller, Door, Effect, Outcome, Role, arguments::shortened};
 
 /// The arguments that say what a call is about.
 const SUBJECTS: [&str; 6] = ["name", "knob", "path", "slot", "output", "action"];
+/// Of one text, and of all together, though each keeps a few.
 const MAX_TEXT_CHARS: usize = 400;
+const MAX_CHARS: usize = 600;
+const MIN_TEXT_CHARS: usize = 24;
 const MAX_ITEMS: usize = 12;
 const MAX_DEPTH: u8 = 2;
 
@@ -45,7 +48,7 @@ impl Activity {
                 .find_map(|key| arguments[key].as_str())
                 .map(|it| shortened(it).to_string()),
             effect: None,
-            arguments: abridged(arguments, 0),
+            arguments: abridged(arguments, 0, &mut { MAX_CHARS }),
             error: None,
             say: None,
         }
@@ -57,18 +60,20 @@ impl Activity {
     }
 }
 
-fn abridged(value: &Value, depth: u8) -> Value {
+fn abridged(value: &Value, depth: u8, room: &mut usize) -> Value {
     match value {
-        Value::String(text) => match text.char_indices().nth(MAX_TEXT_CHARS) {
-            Some((end, _)) => format!("{}…", &text[..end]).into(),
-            None => value.clone(),
-        },
-        Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => "…".into(),
+        Value::String(text) => {
+            let kept = (*room).clamp(MIN_TEXT_CHARS, MAX_TEXT_CHARS);
+            *room = room.saturating_sub(text.len().min(kept));
+            let end = text.char_indices().nth(kept);
+            end.map_or_else(|| value.clone(), |(end, _)| format!("{}…", &text[..end]).into())
+        }
+        Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH || *room == 0 => "…".into(),
         Value::Array(items) => {
-            items.iter().take(MAX_ITEMS).map(|item| abridged(item, depth + 1)).collect()
+            items.iter().take(MAX_ITEMS).map(|item| abridged(item, depth + 1, room)).collect()
         }
         Value::Object(fields) => (fields.iter().take(MAX_ITEMS))
-            .map(|(name, item)| (shortened(name), abridged(item, depth + 1)))
+            .map(|(name, item)| (shortened(name), abridged(item, depth + 1, room)))
             .collect(),
         _ => value.clone(),
     }

@@ -49,7 +49,7 @@ mod tool;
 pub use activity::Activity;
 pub use caller::{Caller, Door, Role};
 pub use gate::{Call, Gate};
-pub use lock::{Mode, Need, Policy, QUESTION, show_locked};
+pub use lock::{ASKS_TO_END, Mode, Need, Policy, show_locked};
 pub use nearest::nearest;
 pub use outcome::{Outcome, Pictured, Refusal, Reply, Success};
 pub use reference::reference_page;

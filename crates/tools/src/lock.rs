@@ -4,9 +4,8 @@ use tokio::sync::watch;
 
 use crate::{Caller, Effect, Refusal, Rules, Spec, Target, Tool};
 
-/// A field of a refusal: a question for the operator. An MCP door may put it to them, and on a yes
-/// makes the same call with their rights.
-pub const QUESTION: &str = "question";
+/// A field of a refusal: an MCP door may ask the operator whether to end the show.
+pub const ASKS_TO_END: &str = "asks_to_end";
 
 /// Whether a show is on.
 #[derive(Clone, Debug, Default, PartialEq)]

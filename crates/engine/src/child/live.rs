@@ -27,7 +27,7 @@ const SOFTWARE_PAUSE: u32 = 4;
 const FRESH: Duration = Duration::from_millis(250);
 const MAX_SHOOTS: usize = 64;
 /// What is drawn for the watchdog while a tab draws the real picture.
-const GLIMPSE: Size = Size { width: 125, height: 71 };
+const GLIMPSE: Size = Size { width: 199, height: 113 };
 
 struct Live<'a> {
     workshop: &'a Rc<Workshop>,

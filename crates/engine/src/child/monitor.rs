@@ -62,10 +62,11 @@ impl Monitor {
         if has_moved && at > self.changed_at + SETTLING {
             self.moved_at = Some(at);
         }
-        let is_black = sample.0.as_flattened().iter().all(|&level| level <= BLACK_LEVEL);
-        let is_near_first =
-            |point: &[u8; 3]| (0..3).all(|it| point[it].abs_diff(sample.0[0][it]) <= SOLID_SPREAD);
-        let is_solid = !is_black && sample.0.iter().all(is_near_first);
+        let is_black = sample.points.as_flattened().iter().all(|&level| level <= BLACK_LEVEL);
+        let is_near_first = |point: &[u8; 3]| {
+            (0..3).all(|it| point[it].abs_diff(sample.points[0][it]) <= SOLID_SPREAD)
+        };
+        let is_solid = !is_black && sample.points.iter().all(is_near_first);
         // What the first frame shows has presumably been there since the change.
         let since = if self.last.is_none() { self.changed_at } else { at };
         self.black_since = is_black.then(|| self.black_since.unwrap_or(since));

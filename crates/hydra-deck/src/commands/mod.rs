@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod call;
+pub mod chat;
 pub mod check;
 pub mod connect;
 pub mod doctor;
@@ -13,6 +14,7 @@ pub mod serve;
 pub mod show;
 pub mod status;
 pub mod stop;
+pub mod toolbox;
 pub mod touchdesigner;
 pub mod watch;
 mod welcome;
