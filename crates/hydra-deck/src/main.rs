@@ -3,6 +3,8 @@
 mod cli;
 mod commands;
 mod config;
+#[allow(dead_code)]
+mod console;
 mod diagnostics;
 mod files;
 mod finder;
