@@ -6,7 +6,7 @@ use std::{path::Path, process::ExitCode};
 pub struct Toolbox;
 
 impl Toolbox {
-    pub fn open(_home: &Path, _settings: &serde_json::Value) -> anyhow::Result<Self> {
+    pub fn open(_home: &Path, _settings: &serde_json::Value, _: Option<&Path>, _: Option<String>) -> anyhow::Result<Self> {
         Ok(Self)
     }
 

@@ -12,7 +12,7 @@ use tabs::{Access, Site};
 use tools::{Gate, Policy, Registry};
 use touchdesigner::Touchdesigner;
 
-use super::{status, welcome};
+use super::{status, toolbox, welcome};
 use crate::{
     cli::block_on,
     config::Config,
@@ -33,6 +33,8 @@ pub struct Options {
     /// Turn safe mode off for this run. It opens nothing during a show
     #[arg(long, conflicts_with = "detach")]
     allow_destructive: bool,
+    #[command(flatten)]
+    tools_dir: toolbox::ToolsDir,
     /// This process is the detached deck, and owes its starter a verdict on stdout
     #[arg(long, hide = true, conflicts_with = "detach")]
     launched: bool,
@@ -58,6 +60,7 @@ async fn detach(home: &Home, options: &Options) -> Result<ExitCode> {
     if !answer.is_ok() {
         bail!("{} {}", answer.text("say"), answer.text("hint"));
     }
+    options.tools_dir.apply(home).await?;
     terminal::print(status::headline(&answer));
     if options.welcome {
         welcome::greet(home.clone()).await;
@@ -84,6 +87,7 @@ impl From<anyhow::Error> for Verdict {
 async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     home.create()?;
     let lock = home.lock()?.ok_or(Verdict::AlreadyRunning)?;
+    let last_deck = home.address();
     home.withdraw(&lock);
     let config = Config::load(home)?;
     let listener = bind(config.port).await?;
@@ -91,6 +95,7 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     for warning in &config.warnings {
         tracing::warn!("{warning}");
     }
+    let toolbox = toolbox::open(home, &config, &options.tools_dir)?;
     let token = config.token.map_or_else(|| home.ensure_secret(TOKEN_FILE), Ok)?;
     let operator_key = home.ensure_secret(KEY_FILE)?;
     if token.expose() == operator_key.expose() {
@@ -98,6 +103,10 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     }
 
     let show = Show::open(home.path());
+    if let Some(Address { pid, .. }) = last_deck {
+        let say = "The last deck ended without being stopped.";
+        show.note("deck", "restart", serde_json::json!({ "pid": pid }), Some(say));
+    }
     let hydra = Hydra::open(home.path(), &show).await.context("cannot open the piece")?;
     if options.welcome {
         hydra.play_welcome_if_new().await;
@@ -110,6 +119,7 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     Touchdesigner::open(home.path(), &config.touchdesigner, &show)?.register(&mut registry);
     let scenes = Scenes::open(home.path(), &config.scene, &config.allowed_origins, &show)?;
     scenes.register(&mut registry);
+    toolbox.register(&mut registry);
     let safe_mode = config.safe_mode && !options.allow_destructive;
     let gate = Gate::new(registry, Policy { safe_mode, mode: show.mode() });
     let mut pages = tabs::routes(Site {
