@@ -46,7 +46,7 @@ try {
   await write(deck, "fx", "osc().out(o1)");
   await write(deck, "base", "src(o1).modulate(osc(3, 0.02), knob('bend', 0.1)).out()", OPERATOR);
   const { outputs } = await accepted(
-    deck.call("hydra_video_out", { action: "start", kind: "ndi" }),
+    deck.call("hydra_video_out", { action: "start", kind: "ndi", name: "Soak" }),
   );
   receiver = new Receiver(outputs[0].pid);
   await accepted(deck.call("show_start", { allow: ["block:fx", "knob:bend"] }, OPERATOR));

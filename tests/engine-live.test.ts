@@ -143,6 +143,14 @@ test("live code that runs out of memory, or hangs in a native call, is taken out
   }
 });
 
+test("code that hangs its rehearsal is refused, and the playing version is not blamed", async (t) => {
+  const deck = await smallDeck(t);
+  await write(deck, "a", BLUE);
+  const code = "let n = 0; update = () => { if (n++ > 20) new Array(2 ** 32 - 1).includes(1) }";
+  assert.equal((await deck.call("hydra_block", { name: "a", code })).error, "dry_run_failed");
+  assert.deepEqual([await blocks(deck), await colour(deck)], [{ a: BLUE }, "0000ff"]);
+});
+
 test("the engine's processes end with the deck", async (t) => {
   const deck = await smallDeck(t);
   const { engine } = await state(deck);

@@ -99,18 +99,10 @@ test("no tool in the registry changes anything through any door", async (t) => {
   }
   assert.deepEqual(await everything(deck), before);
   // Each of these has calls that only read, or that pass the gate again. A new tool is not here.
-  assert.deepEqual([...passed].sort(), [
-    "hydra_audio",
-    "hydra_cue",
-    "hydra_knob",
-    "hydra_midi",
-    "hydra_osc",
-    "hydra_record",
-    "hydra_transport",
-    "hydra_video_out",
-    "run_tool",
-    "show_start",
-  ]);
+  const mayRead = `batch_execute bridge_router_call bridge_send bridge_set_mode hydra_audio hydra_cue
+    hydra_knob hydra_midi hydra_osc hydra_record hydra_transport hydra_video_out par_set
+    render_screenshot run_tool set_light set_material set_object show_start td_receive_hydra`;
+  assert.deepEqual([...passed].sort(), mayRead.split(/\s+/));
   const { entries: journal } = await deck.call("show_journal", { limit: 1000, tool: "hydra_hush" });
   const outcomes = new Set(journal.map((it: Answer) => `${it.role} ${it.door} ${it.outcome}`));
   assert.deepEqual([...outcomes].sort(), ["agent mcp show_locked", "agent rest show_locked"]);

@@ -120,3 +120,12 @@ test("the journal tells who asked for what, and stays within its size", async (t
   assert.ok(files.reduce((sum, name) => sum + statSync(join(deck.home, name)).size, 0) <= 8 << 20);
   assert.equal((await deck.call("show_journal", { before: 6, limit: 1000 })).entries.length, 5);
 });
+
+test("a person's write goes ahead of agents' that are waiting", async (t) => {
+  const deck = await smallDeck(t);
+  const slow = "{ const end = Date.now() + 150; while (Date.now() < end); }";
+  const agents = ["a", "b", "c", "d"].map((name) => write(deck, name, slow));
+  await sleep(100);
+  const { change } = await write(deck, "mine", RED, OPERATOR);
+  assert.ok((await Promise.all(agents)).filter((it) => it.change > change).length >= 2);
+});

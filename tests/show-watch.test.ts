@@ -109,7 +109,7 @@ test(
     await accepted(deck.call("hydra_transport", { width: 320, height: 180 }));
     await write(deck, "base", "solid(0, 1, 0).blend(osc(), 0.05).out()");
     const { outputs } = await accepted(
-      deck.call("hydra_video_out", { action: "start", kind: "ndi" }),
+      deck.call("hydra_video_out", { action: "start", kind: "ndi", name: "Watched" }),
     );
     const receiver = new Receiver(outputs[0].pid);
     t.after(() => receiver.end());

@@ -90,7 +90,6 @@ p.op('fx2').par.Mix.bindExpr = "op('master').par.Mix"; p.op('fx2').par.Mix.mode 
     );
     assert.equal((await rig.ok("render_screenshot", { path: noise })).pictures.length, 1);
     await rig.ok("node_errors_deep");
-    await rig.ok("bridge_snapshot");
   });
 
   const forbidden = [

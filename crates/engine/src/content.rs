@@ -3,12 +3,12 @@
 //! A draw does not change a texture's content; it gives the texture a new one, which holds on to
 //! the contents that it read. Whatever is replaced before anybody needs it is never drawn.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use crate::glsl::Translation;
+use crate::shader::Shader;
 use crate::{Size, gpu};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,38 +18,9 @@ pub struct Sampling {
     pub wrap: [wgpu::AddressMode; 2],
 }
 
-pub struct Shader {
-    pub source: String,
-    pub translation: Translation,
-    /// For the vertex shader of an output, and for that of the canvas.
-    pub pipelines: [OnceCell<gpu::Pipeline>; 2],
-    pub banded_pipeline: OnceCell<Option<gpu::Pipeline>>,
-    pub passed_trial: Cell<bool>,
-    /// The last thing drawn with this shader, to be used again if nothing has changed.
-    last: RefCell<Option<(Recipe, Weak<Content>)>>,
-}
-
-impl Shader {
-    pub fn new(source: String, translation: Translation) -> Self {
-        Self {
-            source,
-            translation,
-            pipelines: Default::default(),
-            banded_pipeline: OnceCell::new(),
-            passed_trial: Cell::new(false),
-            last: RefCell::new(None),
-        }
-    }
-
-    /// With a pipeline for an output, which was compiled elsewhere.
-    pub fn with(self, pipeline: gpu::Pipeline) -> Self {
-        if pipeline.is_banded() {
-            Self { banded_pipeline: Some(pipeline).into(), ..self }
-        } else {
-            Self { pipelines: [pipeline.into(), OnceCell::new()], ..self }
-        }
-    }
-}
+/// The last thing drawn with a shader, to be used again if nothing has changed.
+#[derive(Default)]
+pub struct LastDraw(RefCell<Option<(Recipe, Weak<Content>)>>);
 
 #[derive(Clone)]
 pub struct Pass {
@@ -66,7 +37,7 @@ impl Pass {
     /// The same picture, for drawing at another size.
     pub fn resized(&self, size: Size) -> Self {
         let mut pass = self.clone();
-        let uniforms = &self.shader.translation.interface.uniforms;
+        let uniforms = &self.shader.interface().uniforms;
         if let Some(slot) = uniforms.iter().position(|uniform| uniform.name == "resolution") {
             let sides = [size.width, size.height].map(|side| (side as f32).to_bits());
             pass.uniforms[slot * 4..][..2].copy_from_slice(&sides);
@@ -129,7 +100,8 @@ impl Content {
     /// The same undrawn passes, with the numbers that their shaders were last given.
     pub fn with_latest_uniforms(self: &Rc<Self>) -> Rc<Self> {
         self.reissued(&mut HashMap::new(), &|size, pass| {
-            let latest = pass.shader.last.borrow().as_ref().map(|(last, _)| last.uniforms.clone());
+            let latest =
+                pass.shader.last_draw.0.borrow().as_ref().map(|(last, _)| last.uniforms.clone());
             let uniforms = latest.unwrap_or_else(|| pass.uniforms.clone());
             (size, Pass { uniforms, ..pass.clone() }.resized(size))
         })
@@ -163,7 +135,7 @@ impl Content {
             under: pass.under.as_ref().map(|content| content.id),
         };
         let shader = Rc::clone(&pass.shader);
-        let mut last = shader.last.borrow_mut();
+        let mut last = shader.last_draw.0.borrow_mut();
         let same = last
             .as_ref()
             .filter(|(previous, _)| *previous == recipe)

@@ -65,49 +65,57 @@ impl std::fmt::Display for Flash {
 }
 
 /// What the meter needs of a frame.
-#[derive(Clone, PartialEq)]
 pub struct Sample {
     /// The colours at the points of [`GRID`].
     pub points: Vec<[u8; 3]>,
-    /// Each cell's mean level, for each kind.
+    /// For each kind, the level at each point, and each cell's mean.
+    levels: [Vec<f32>; 2],
     cells: [[f32; CELLS]; 2],
 }
 
 /// A frame's colours on a grid, row by row. Each lies at a fixed, scattered place in its square,
 /// so that stripes make no moiré.
-fn scattered(size: Size, rgba: &[u8], grid: Size) -> impl Iterator<Item = [u8; 3]> {
+fn scattered(size: Size, rgba: &[u8], grid: Size) -> Vec<[u8; 3]> {
     let pixels = rgba.as_chunks::<4>().0;
-    (0..grid.width * grid.height).map(move |index| {
+    let colour = |[red, green, blue, _]: [u8; 4]| [red, green, blue];
+    if size == grid {
+        return pixels.iter().copied().map(colour).collect();
+    }
+    let point = |index: u32| {
         let scatter = index.wrapping_mul(0x9E37_79B9).rotate_left(13).wrapping_mul(0x85EB_CA6B);
         let place = |square: u32, offset: u32, length: u32, squares: u32| {
             (square * 256 + offset % 256) * length / (squares * 256)
         };
         let x = place(index % grid.width, scatter >> 24, size.width, grid.width);
         let y = place(index / grid.width, scatter >> 16, size.height, grid.height);
-        let [red, green, blue, _] = pixels[(y * size.width + x) as usize];
-        [red, green, blue]
-    })
+        colour(pixels[(y * size.width + x) as usize])
+    };
+    (0..grid.width * grid.height).map(point).collect()
 }
 
-fn cell_of(index: usize, grid: Size) -> usize {
-    let (width, height) = (grid.width as usize, grid.height as usize);
-    index / width * CELLS_PER_SIDE / height * CELLS_PER_SIDE
-        + index % width * CELLS_PER_SIDE / width
+/// A grid's items in runs that each lie in one cell, with that cell's number.
+fn by_cell<T>(items: &[T], grid: Size) -> impl Iterator<Item = (usize, &[T])> {
+    let runs_per_cell_row = grid.height as usize;
+    let runs = items.chunks(grid.width as usize / CELLS_PER_SIDE).enumerate();
+    runs.map(move |(run, items)| {
+        (run / runs_per_cell_row * CELLS_PER_SIDE + run % CELLS_PER_SIDE, items)
+    })
 }
 
 impl Sample {
     pub fn of(size: Size, rgba: &[u8]) -> Self {
+        let points = scattered(size, rgba, GRID);
         // A mean of too few points would swing with the grain.
         let density = (size.width / GRID.width).clamp(1, 3);
         let dense = Size { width: GRID.width * density, height: GRID.height * density };
-        let weight = CELLS as f32 / (dense.width * dense.height) as f32;
-        let mut cells = [[0.0; CELLS]; 2];
-        for (index, colour) in scattered(size, rgba, dense).enumerate() {
-            for kind in KINDS {
-                cells[kind as usize][cell_of(index, dense)] += kind.level(colour) * weight;
-            }
-        }
-        Self { points: scattered(size, rgba, GRID).collect(), cells }
+        let more = (density > 1).then(|| levels(&scattered(size, rgba, dense)));
+        let levels = levels(&points);
+        let cells = more.as_ref().unwrap_or(&levels).each_ref().map(|levels| {
+            let mut sums = [0.0; CELLS];
+            by_cell(levels, dense).for_each(|(cell, run)| sums[cell] += run.iter().sum::<f32>());
+            sums.map(|sum| sum * CELLS as f32 / levels.len() as f32)
+        });
+        Self { points, levels, cells }
     }
 }
 
@@ -118,17 +126,21 @@ static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
     })
 });
 
-impl FlashKind {
-    fn level(self, colour: [u8; 3]) -> f32 {
-        let linear = &*LINEAR;
+/// For each kind.
+fn levels(colours: &[[u8; 3]]) -> [Vec<f32>; 2] {
+    let linear = &*LINEAR;
+    let both = |colour: &[u8; 3]| {
         let [red, green, blue] = colour.map(|level| linear[level as usize]);
-        match self {
-            Self::Luminance => 0.2126 * red + 0.7152 * green + 0.0722 * blue,
-            Self::Red if red >= 0.8 * (red + green + blue) => red - green - blue,
-            Self::Red => 0.0,
-        }
-    }
+        let is_saturated = red >= 0.8 * (red + green + blue);
+        (
+            0.2126 * red + 0.7152 * green + 0.0722 * blue,
+            if is_saturated { red - green - blue } else { 0.0 },
+        )
+    };
+    colours.iter().map(both).unzip::<_, _, Vec<_>, Vec<_>>().into()
+}
 
+impl FlashKind {
     /// The least swing that counts, and what its darker end must be below.
     fn limits(self) -> (f32, f32) {
         match self {
@@ -188,11 +200,8 @@ impl Channel {
 
     fn add(&mut self, sample: &Sample, slots: u32) -> Flash {
         let (limits, means) = (self.kind.limits(), sample.cells[self.kind as usize]);
-        let mut changed = 0;
-        for ((point, last), colour) in
-            self.points.iter_mut().zip(&mut self.levels).zip(&sample.points)
-        {
-            let level = self.kind.level(*colour);
+        let (levels, mut changed) = (&sample.levels[self.kind as usize], 0);
+        for ((point, last), &level) in self.points.iter_mut().zip(&mut self.levels).zip(levels) {
             changed += usize::from(std::mem::replace(last, level) != level);
             point.pass(slots);
             point.follow(level, limits);
@@ -214,9 +223,9 @@ impl Channel {
         }
         // How many points have had at least each number of transitions.
         let mut at_least = [0; SLOTS_PER_SECOND as usize + 1];
-        for (index, point) in self.points.iter().enumerate() {
-            at_least[point.transitions().min(self.cells[cell_of(index, GRID)].transitions())
-                as usize] += 1;
+        for (cell, points) in by_cell(&self.points, GRID) {
+            let most = self.cells[cell].transitions();
+            points.iter().for_each(|point| at_least[point.transitions().min(most) as usize] += 1);
         }
         (1..at_least.len()).rev().for_each(|count| at_least[count - 1] += at_least[count]);
         let by_place = at_least.iter().rposition(|&points| points > QUARTER).unwrap_or(0);
@@ -305,7 +314,8 @@ mod tests {
         #[test]
         fn any_size_can_be_sampled(width in 1..300_u32, height in 1..300_u32) {
             let rgba = vec![7; (width * height * 4) as usize];
-            prop_assert!(Sample::of(Size { width, height }, &rgba).points == [[7; 3]; POINTS]);
+            let sample = Sample::of(Size { width, height }, &rgba);
+            prop_assert!(sample.points == [[7; 3]; POINTS]);
         }
     }
 }

@@ -16,6 +16,7 @@ mod picture;
 mod protocol;
 mod render;
 mod script;
+mod shader;
 mod supervisor;
 
 pub use api::*;

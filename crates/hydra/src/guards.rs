@@ -32,6 +32,12 @@ pub(crate) struct Prospect {
     pub sent: SentText,
 }
 
+impl Prospect {
+    fn needs_browser(&self) -> bool {
+        self.blocks.iter().any(|block| block.needs_browser)
+    }
+}
+
 pub(crate) struct Passed {
     pub rehearsal: Rehearsal,
     pub measures: Measures,
@@ -45,10 +51,15 @@ impl Hydra {
         (1e4 / fps).round() / 10.0
     }
 
-    async fn rehearse(&self, prospect: &Prospect, is_thorough: bool) -> Result<Rehearsal, Refusal> {
+    async fn rehearse(
+        &self,
+        prospect: &Prospect,
+        is_thorough: bool,
+        is_draft: bool,
+    ) -> Result<Rehearsal, Refusal> {
         let Prospect { piece, blocks, knob, sent } = prospect;
         let has_loads = blocks.iter().any(|block| !block.loads.is_empty());
-        let scrutiny = Scrutiny { is_thorough, has_loads, knob: knob.clone() };
+        let scrutiny = Scrutiny { is_thorough, has_loads, is_draft, knob: knob.clone() };
         let rehearsed = self.engine.rehearse(&program(piece), scrutiny).await;
         rehearsed.map_err(refusals::engine)?.map_err(|report| refusals::code(report, piece, sent))
     }
@@ -61,17 +72,16 @@ impl Hydra {
     ) -> Result<Passed, Refusal> {
         let is_agent = author == Author::Agent;
         let is_thorough = is_agent && self.show.is_on();
-        let rehearsal = self.rehearse(&prospect, is_thorough).await?;
+        let rehearsal = self.rehearse(&prospect, is_thorough, false).await?;
         let (Rehearsal { frame_ms, flash, seconds, .. }, budget_ms) =
             (&rehearsal, self.budget_ms());
         let strobes = is_agent && flash.breaks_rule() && !self.show.settings().allow_strobes;
         let is_heavy = is_thorough && *frame_ms > budget_ms;
-        let is_partial = prospect.blocks.iter().any(|block| block.needs_browser);
         if strobes || is_heavy {
             // What the piece does already is not the writer's fault.
             let (piece, blocks) = (Piece::clone(&self.piece()), self.playing_blocks());
             let present = Prospect { piece, blocks, knob: None, sent: SentText::default() };
-            let before = self.rehearse(&present, is_thorough).await.ok();
+            let before = self.rehearse(&present, is_thorough, false).await.ok();
             let flashed = before.as_ref().map(|it| it.flash).filter(|it| it.breaks_rule());
             if strobes && flashed.is_none_or(|it| is_much_worse(*flash, it)) {
                 return Err(flash_risk(*flash, *seconds));
@@ -80,17 +90,25 @@ impl Hydra {
                 return Err(too_heavy(*frame_ms, budget_ms));
             }
         }
+        Ok(self.passed(rehearsal, is_agent && prospect.needs_browser()))
+    }
+
+    /// What [`Self::guard`] would measure. It refuses only code that fails.
+    pub(crate) async fn measure_draft(&self, prospect: Prospect) -> Result<Passed, Refusal> {
+        let rehearsal = self.rehearse(&prospect, self.show.is_on(), true).await?;
+        Ok(self.passed(rehearsal, prospect.needs_browser()))
+    }
+
+    fn passed(&self, rehearsal: Rehearsal, is_partial: bool) -> Passed {
+        let Rehearsal { frame_ms, flash, .. } = rehearsal;
         let unseen = "flashes and cost were measured without the part that needs a browser";
-        let warnings = [
-            flash_warning(*flash),
-            is_partial.then(|| Problem::new(ProblemKind::Flash, unseen)).filter(|_| is_agent),
-        ];
-        let measures = Measures {
-            frame_ms: *frame_ms,
-            budget_ms,
-            flashes_per_second: flash.flashes_per_second,
-        };
-        Ok(Passed { rehearsal, measures, warnings: warnings.into_iter().flatten().collect() })
+        let partial = is_partial.then(|| Problem::new(ProblemKind::Flash, unseen));
+        let (budget_ms, flashes_per_second) = (self.budget_ms(), flash.flashes_per_second);
+        Passed {
+            rehearsal,
+            measures: Measures { frame_ms, budget_ms, flashes_per_second },
+            warnings: flash_warning(flash).into_iter().chain(partial).collect(),
+        }
     }
 }
 

@@ -43,6 +43,7 @@ pub struct Shared {
     pub(crate) library: Library,
     /// Held from the dry run to the store, so that what was tested is what plays and is kept.
     pub(crate) turn: Arc<tokio::sync::Mutex<()>>,
+    pub(crate) agents_line: Arc<tokio::sync::Mutex<()>>,
     pub(crate) queue: Semaphore,
     /// Signalled by each hush, which ends every write that began before it.
     pub(crate) hushes: watch::Sender<()>,
@@ -102,6 +103,7 @@ impl Hydra {
             home,
             engine,
             turn: Arc::default(),
+            agents_line: Arc::default(),
             queue: Semaphore::new(MAX_WAITING_WRITES),
             hushes: watch::Sender::new(()),
             resumed: watch::Sender::new(false),

@@ -11,6 +11,7 @@ use tools::Refusal;
 
 use crate::live::{Hydra, finished};
 use crate::surfaces::Verdict;
+use crate::write::Writer;
 
 /// A hush came first.
 pub(crate) struct Hushed;
@@ -29,27 +30,40 @@ pub(crate) struct Turn {
     hydra: Hydra,
     hushes: watch::Receiver<()>,
     _held: OwnedMutexGuard<()>,
+    /// Only the agent that holds this may wait for the turn, so a person waits for one at most.
+    place: Option<OwnedMutexGuard<()>>,
 }
 
 impl Turn {
-    pub async fn wait(hydra: &Hydra) -> Result<Self, Hushed> {
-        Self::wait_with(hydra, hydra.hushes.subscribe()).await
+    pub async fn wait(hydra: &Hydra, writer: &Writer) -> Result<Self, Hushed> {
+        let is_agent = writer.call().is_some_and(|call| !call.caller.is_operator());
+        Self::wait_with(hydra, is_agent, hydra.hushes.subscribe()).await
     }
 
-    async fn wait_with(hydra: &Hydra, mut hushes: watch::Receiver<()>) -> Result<Self, Hushed> {
+    async fn wait_with(
+        hydra: &Hydra,
+        is_agent: bool,
+        mut hushes: watch::Receiver<()>,
+    ) -> Result<Self, Hushed> {
+        let queue = async {
+            let place = if is_agent {
+                Some(Arc::clone(&hydra.agents_line).lock_owned().await)
+            } else {
+                None
+            };
+            (place, Arc::clone(&hydra.turn).lock_owned().await)
+        };
         tokio::select! {
             biased;
             _ = hushes.changed() => Err(Hushed),
-            _held = Arc::clone(&hydra.turn).lock_owned() => {
-                Ok(Self { hydra: hydra.clone(), hushes, _held })
-            }
+            (place, _held) = queue => Ok(Self { hydra: hydra.clone(), hushes, _held, place }),
         }
     }
 
     /// Waits for the turn through any hush.
     pub async fn first(hydra: &Hydra) -> Self {
         let _held = Arc::clone(&hydra.turn).lock_owned().await;
-        Self { hydra: hydra.clone(), hushes: hydra.hushes.subscribe(), _held }
+        Self { hydra: hydra.clone(), hushes: hydra.hushes.subscribe(), _held, place: None }
     }
 
     pub async fn check(
@@ -71,11 +85,12 @@ impl Turn {
 
     /// Lets others write until `moment`, and then waits for the turn again.
     pub async fn yield_until(self, moment: Instant) -> Result<Self, Hushed> {
-        let Self { hydra, mut hushes, _held } = self;
-        drop(_held);
+        let Self { hydra, mut hushes, _held, place } = self;
+        let is_agent = place.is_some();
+        drop((_held, place));
         match tokio::time::timeout_at(moment, hushes.changed()).await {
             Ok(_) => Err(Hushed),
-            Err(_elapsed) => Self::wait_with(&hydra, hushes).await,
+            Err(_elapsed) => Self::wait_with(&hydra, is_agent, hushes).await,
         }
     }
 

@@ -168,7 +168,7 @@ impl Hydra {
         edit: impl Editor,
     ) -> Result<Written, Refusal> {
         let _queued = self.queue.try_acquire().map_err(|_| refusals::busy())?;
-        let mut turn = Turn::wait(self).await?;
+        let mut turn = Turn::wait(self, &writer).await?;
         let tested = self.test(&mut turn, &writer, &Arc::new(edit), None).await?;
         self.land(turn, &writer, tested).await
     }
@@ -181,7 +181,8 @@ impl Hydra {
         every: f64,
     ) -> Result<Written, Refusal> {
         let _queued = self.queue.try_acquire().map_err(|_| refusals::busy())?;
-        let (mut turn, edit, started) = (Turn::wait(self).await?, Arc::new(edit), Instant::now());
+        let (mut turn, edit, started) =
+            (Turn::wait(self, &writer).await?, Arc::new(edit), Instant::now());
         let tested = self.test(&mut turn, &writer, &edit, None).await?;
         let (beat, moment) = self.next_beat(every).await?;
         // Early enough to test it again, if the piece has changed by then.
@@ -199,7 +200,7 @@ impl Hydra {
         edit: impl Editor,
     ) -> Result<Written, Refusal> {
         let _queued = self.queue.try_acquire().map_err(|_| refusals::busy())?;
-        let mut turn = Turn::wait(self).await?;
+        let mut turn = Turn::wait(self, writer).await?;
         Ok(self.test(&mut turn, writer, &Arc::new(edit), None).await?.written().0)
     }
 

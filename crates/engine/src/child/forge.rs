@@ -3,11 +3,11 @@
 use std::sync::mpsc;
 
 use super::reply;
-use crate::content::Shader;
 use crate::glsl::{self, Origin, Translation};
 use crate::gpu::{Compiler, Pipeline};
 use crate::protocol::Answer;
 use crate::script::{THREAD_STACK_BYTES, Workshop};
+use crate::shader::{Program, Shader};
 
 type Forged = (String, Translation, Pipeline);
 
@@ -54,7 +54,8 @@ impl Forge {
     pub fn deliver(&mut self, workshop: &Workshop) {
         for (call, forged) in self.finished.try_iter() {
             for (source, translation, pipeline) in forged {
-                workshop.keep_shader(Shader::new(source, translation).with(pipeline));
+                let program = Program::new(translation).with(pipeline);
+                workshop.keep_shader(Shader::new(source, program.into(), Vec::new()));
             }
             self.waiting -= 1;
             reply(call, Ok(Answer::Done));

@@ -58,7 +58,8 @@ impl Monitor {
     pub fn add(&mut self, sample: Sample, at: Instant, took: Option<Duration>) {
         let is_comparable =
             self.frames.back().is_some_and(|it| it.took.is_some() == took.is_some());
-        let has_moved = is_comparable && self.last.as_ref() != Some(&sample);
+        let has_moved =
+            is_comparable && self.last.as_ref().is_some_and(|last| last.points != sample.points);
         if has_moved && at > self.changed_at + SETTLING {
             self.moved_at = Some(at);
         }

@@ -17,7 +17,7 @@ const LONG_SECONDS: f64 = 4.0;
 const SHOW_SECONDS: f64 = 8.0;
 /// The real time after which it looks no further than a glance.
 const TIME_LIMIT: Duration = Duration::from_secs(1);
-const FRAMES_PER_BATCH: usize = 25;
+const FRAMES_PER_BATCH: usize = 15;
 /// Stripes as fine as the grid can look like a flash on it, so a second size must agree.
 const SECOND_OPINION: Size = Size { width: 250, height: 141 };
 

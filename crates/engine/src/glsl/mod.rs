@@ -1,6 +1,7 @@
 //! From the fragment shader that hydra-synth writes to a module that wgpu takes. Needs no GPU.
 
 mod bands;
+mod numbers;
 mod outline;
 mod rewrite;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod webgl;
 
 pub use bands::BANDS;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+pub use numbers::lift;
 
 /// Loops in one pixel end after this many steps in all. Mesa's software driver stops at 65,535.
 pub const MAX_LOOP_STEPS: u32 = 60_000;

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use wgpu::util::DeviceExt;
 
 use super::{CANVAS_SAMPLES, FORMAT, Gpu, Pipeline, Spares};
-use crate::content::{Content, Pass, Sampling, Shader, State};
+use crate::content::{Content, Pass, Sampling, State};
 use crate::glsl::BANDS;
+use crate::shader::Program;
 use crate::{EngineError, Size};
 
 const MAX_SPARE_TEXTURES: usize = 6 + BANDS as usize;
@@ -137,7 +138,8 @@ impl Gpu {
     }
 
     fn pipeline_for<'a>(&self, size: Size, pass: &'a Pass) -> &'a Pipeline {
-        let Shader { translation, pipelines, banded_pipeline, .. } = &*pass.shader;
+        let Program { translation, pipelines, banded_pipeline } =
+            if self.many_frames_ahead.get() { pass.shader.exact() } else { &pass.shader.program };
         let suits_bands = self.many_frames_ahead.get()
             && !pass.turned
             && size.height >= BANDS * BANDS
@@ -171,7 +173,7 @@ impl Gpu {
                 canvas.texture.as_image_copy(),
                 extent(size),
             ),
-            None if pass.shader.translation.interface.discards => {
+            None if pass.shader.interface().discards => {
                 load = wgpu::LoadOp::Clear(wgpu::Color::TRANSPARENT)
             }
             None => {}

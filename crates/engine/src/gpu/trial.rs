@@ -23,7 +23,7 @@ fn area(size: Size) -> f64 {
 
 impl Gpu {
     pub fn trial(&self, full: Size, pass: &Pass) -> Result<Option<Overload>, EngineError> {
-        let translation = &pass.shader.translation;
+        let translation = &pass.shader.program.translation;
         let Some(heavy) = &translation.heavy else { return Ok(None) };
         let pipeline = self.compiler.pipeline(&heavy.trial, &translation.interface, pass.turned, 1);
 

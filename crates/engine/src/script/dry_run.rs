@@ -49,7 +49,7 @@ impl Session {
             // With no GPU there is nothing to protect, and the rest of the verdict still holds.
             let Ok(gpu) = self.host.workshop.gpu() else { return Ok(None) };
             let transform =
-                pass.shader.translation.heavy.as_ref().map_or("", |heavy| &heavy.transform);
+                pass.shader.program.translation.heavy.as_ref().map_or("", |heavy| &heavy.transform);
             let message = match gpu.trial(size, &pass)? {
                 None => {
                     pass.shader.passed_trial.set(true);

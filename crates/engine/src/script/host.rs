@@ -14,7 +14,8 @@ use rquickjs::{
 
 use super::arrivals::LoadResult;
 use super::workshop::{Purpose, Workshop};
-use crate::content::{Content, Pass, Sampling, Shader, State, Texture};
+use crate::content::{Content, Pass, Sampling, State, Texture};
+use crate::shader::Shader;
 use crate::{DEFAULT_SIZE, MAX_SIDE, Size};
 
 const MAX_READ_PIXELS: u64 = 4096 * 4096;
@@ -178,11 +179,11 @@ impl Host {
             Ok(shader) => shader,
             Err(log) => return log.into_js(&ctx),
         };
-        let interface = &shader.translation.interface;
+        let interface = shader.interface();
         let compiled = Object::new(ctx.clone())?;
         compiled.set(
             "uniforms",
-            interface.uniforms.iter().map(|uniform| uniform.name.as_str()).collect::<Vec<_>>(),
+            shader.own_uniforms().iter().map(|uniform| uniform.name.as_str()).collect::<Vec<_>>(),
         )?;
         compiled.set("samplers", interface.samplers.clone())?;
         compiled.set("handle", Class::instance(ctx, ShaderHandle(shader))?)?;
@@ -198,8 +199,9 @@ impl Host {
         inputs: &[TextureRef],
         turned: bool,
     ) -> Result<()> {
-        let interface = &shader.translation.interface;
-        if numbers.len() != interface.uniforms.len() * 4 || inputs.len() != interface.samplers.len()
+        let interface = shader.interface();
+        if numbers.len() != shader.own_uniforms().len() * 4
+            || inputs.len() != interface.samplers.len()
         {
             return Err(Exception::throw_range(
                 ctx,
@@ -213,8 +215,9 @@ impl Host {
                 (number as f32).to_bits()
             }
         };
+        let lifted = shader.numbers.iter().flat_map(|number| [number.to_bits(), 0, 0, 0]);
         let pass = Pass {
-            uniforms: numbers.iter().enumerate().map(word).collect(),
+            uniforms: numbers.iter().enumerate().map(word).chain(lifted).collect(),
             inputs: inputs
                 .iter()
                 .map(|input| edit(input, |input| (Rc::clone(&input.content), input.sampling)))
@@ -249,7 +252,7 @@ impl Host {
     fn note_for_trial(&self, size: Size, pass: Pass) {
         let mut trials = self.trials.borrow_mut();
         let is_noted = trials.iter().any(|(_, noted)| Rc::ptr_eq(&noted.shader, &pass.shader));
-        if pass.shader.translation.heavy.is_some()
+        if pass.shader.program.translation.heavy.is_some()
             && !pass.shader.passed_trial.get()
             && !is_noted
             && trials.len() < MAX_TRIALS

@@ -1,16 +1,17 @@
 //! What all the sessions of one process share.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::num::NonZeroUsize;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::budget::Watchdog;
-use crate::content::{Content, Shader, State};
+use crate::content::{Content, State};
 use crate::glsl::Origin;
 use crate::gpu::{Gpu, Opened};
 use crate::loads::Loader;
+use crate::shader::{Program, Shader};
 use crate::{EngineError, Folders, Problem, Size, glsl};
 
 const CACHED_SHADERS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
@@ -81,6 +82,8 @@ pub struct Workshop {
     pub watchdog: Arc<Watchdog>,
     pub(super) bytecode: OnceCell<Vec<u8>>,
     shaders: RefCell<lru::LruCache<String, Rc<Shader>>>,
+    /// By their source with its numbers lifted. Each lives for as long as a shader uses it.
+    programs: RefCell<HashMap<String, Weak<Program>>>,
     /// The passes of the last few frames, newest last.
     undrawn: RefCell<VecDeque<Vec<Weak<Content>>>>,
     pub detail: Cell<Detail>,
@@ -103,6 +106,7 @@ impl Workshop {
             watchdog: Watchdog::start(on_stuck),
             bytecode: OnceCell::new(),
             shaders: RefCell::new(lru::LruCache::new(CACHED_SHADERS)),
+            programs: RefCell::default(),
             undrawn: RefCell::new(VecDeque::from([Vec::new()])),
             detail: Cell::new(Detail::Full),
             draws: Cell::new(false),
@@ -138,8 +142,22 @@ impl Workshop {
             (true, true) => Origin::Stock,
             (true, false) => Origin::StockForVerdict,
         };
-        let translation = self.watchdog.in_host(|| glsl::translate(&source, origin))?;
-        Ok(self.keep_shader(Shader::new(source, translation)))
+        let translate = |source: &str| {
+            self.watchdog.in_host(|| glsl::translate(source, origin)).map(Program::new).map(Rc::new)
+        };
+        let lifted = (self.purpose != Purpose::Render).then(|| glsl::lift(&source)).flatten();
+        let shared = lifted.and_then(|(lifted, numbers)| {
+            let mut programs = self.programs.borrow_mut();
+            programs.retain(|_, program| program.strong_count() > 0);
+            let known = programs.get(&lifted).and_then(Weak::upgrade);
+            let program = known.or_else(|| translate(&lifted).ok())?;
+            programs.insert(lifted, Rc::downgrade(&program));
+            Some((program, numbers))
+        });
+        // A failure is told of the source as it was written.
+        let (program, numbers) =
+            shared.map_or_else(|| Ok::<_, String>((translate(&source)?, Vec::new())), Ok)?;
+        Ok(self.keep_shader(Shader::new(source, program, numbers)))
     }
 
     pub fn has_shader(&self, source: &str) -> bool {

@@ -25,6 +25,8 @@ pub struct Memory {
     /// Hydra's `time` and `speed`, and when they were read.
     clock: (f64, f64, Instant),
     crashes: u32,
+    /// A death now is the fault of code that is not in `program`.
+    pub is_rehearsing: bool,
     pub closed: bool,
 }
 
@@ -65,6 +67,7 @@ impl Keeper {
             inputs: "{}".into(),
             clock: (0.0, 1.0, Instant::now()),
             crashes: 0,
+            is_rehearsing: false,
             closed: false,
         };
         let memory = Arc::new(Mutex::new(memory));
@@ -131,7 +134,7 @@ impl Keeper {
     fn mourn(&self, death: Death, lived: Duration) -> u32 {
         let mut memory = lock(&self.memory);
         let (reason, is_innocent) = (death.reason(), matches!(death, Death::Ended(_)));
-        if is_innocent {
+        if std::mem::take(&mut memory.is_rehearsing) || is_innocent {
             self.tell(Event::Restarted { reason });
             // Whatever ends each child as it starts must not keep the deck busy.
             return if lived < HEARTBEAT / 10 { CRASHES_TO_BLAME + 1 } else { 0 };

@@ -40,6 +40,8 @@ pub struct Scrutiny {
     pub is_thorough: bool,
     /// The program waits for files, which the live child must never do.
     pub has_loads: bool,
+    /// It has just been previewed, and will not be played.
+    pub is_draft: bool,
     /// A knob to hold at a value.
     pub knob: Option<(String, f64)>,
 }
@@ -129,7 +131,7 @@ impl Engine {
     pub async fn rehearse(
         &self,
         program: &[Block],
-        Scrutiny { is_thorough, has_loads, knob }: Scrutiny,
+        Scrutiny { is_thorough, has_loads, is_draft, knob }: Scrutiny,
     ) -> Result<Result<Rehearsal, Report>, EngineError> {
         let Candidate { program, time, mut inputs, .. } = self.candidate(program, &[]);
         if let Some((name, value)) = knob {
@@ -139,11 +141,18 @@ impl Engine {
         }
         let is_fed = self.feed_fps().is_some();
         let call = Call::Rehearse(Audition { program, time, inputs, is_thorough, is_fed });
+        let mut answer = None;
         // While nobody gets its frames, the live child does it, and so compiles each shader once.
-        let answer = if is_fed || is_thorough || has_loads {
-            self.0.rehearsal.call(&call).await
-        } else {
-            self.ask_live(&call).await
+        if !(is_fed || is_thorough || has_loads || is_draft) {
+            let live = self.live().await?;
+            lock(&self.0.memory).is_rehearsing = true;
+            answer = live.call(&call, PATIENCE).await.ok();
+            lock(&self.0.memory).is_rehearsing &= answer.is_none();
+        }
+        let bench = if is_draft { &self.0.preview } else { &self.0.rehearsal };
+        let answer = match answer {
+            Some(answer) => answer,
+            None => bench.call(&call).await,
         };
         match answer? {
             Answer::Rehearsal(rehearsal) => Ok(Ok(rehearsal)),

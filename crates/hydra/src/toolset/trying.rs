@@ -1,7 +1,7 @@
 //! Code tried apart from the live picture: `hydra_check` and `hydra_preview`.
 
 use engine::Look;
-use piece::{Author, Hand, Piece, text};
+use piece::{Hand, Piece, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{Effect, Pictured, Refusal};
@@ -143,8 +143,7 @@ async fn preview(
         knob: None,
         sent: sent.clone(),
     };
-    // As for a person, since a preview refuses nothing that can be looked at.
-    let passed = hydra.guard(prospect, Author::Human).await?;
+    let passed = hydra.measure_draft(prospect).await?;
     preview.findings.warnings.extend(sent.locate(passed.warnings, &piece));
     preview.measures = Some(passed.measures);
     Ok(seen)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tools::{Call, Effect, Need, NoArguments, Refusal, Tool, Toolset};
+use tools::{Call, Effect, NoArguments, Refusal, Tool, Toolset};
 
 use crate::{
     bridge::Bridge,
@@ -49,15 +49,7 @@ pub fn tools(bridge: &Bridge) -> Vec<Tool> {
              If it goes wrong, tell me. I can undo each step, and bridge_restore gives a new file.",
         ),
         Tool::new("project_snapshot", set, Effect::Edit, copies, bridge.clone(), snapshot),
-        Tool::new(
-            "bridge_snapshot",
-            set,
-            Effect::Edit,
-            &format!("{copies} This one also works during a show."),
-            bridge.clone(),
-            snapshot,
-        )
-        .needing(|_| Need::Targets(Vec::new())),
+        Tool::new("bridge_snapshot", set, Effect::Edit, copies, bridge.clone(), snapshot),
         Tool::new(
             "bridge_snapshots",
             set,

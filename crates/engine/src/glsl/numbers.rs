@@ -1,0 +1,66 @@
+//! Lifts a chain's numbers out of its shader, so that chains which differ only in them share one.
+
+use std::fmt::Write;
+
+use super::tokens::tokenize;
+
+/// How hydra-synth starts the function that holds the chain.
+const MAIN: &str = "void main () {";
+/// Well within the 16 KB of uniforms that every driver has.
+const MAX_NUMBERS: usize = 512;
+
+/// The source with a uniform, declared last, for each number; and the numbers.
+///
+/// Only whole arguments are lifted. 0 and 1 stay, since drivers drop the work that they undo.
+pub fn lift(source: &str) -> Option<(String, Vec<f32>)> {
+    let (before, main) = source.split_at(source.rfind(MAIN)?);
+    let tokens = tokenize(main);
+    let offset = |index: usize| tokens[index].text.as_ptr() as usize - main.as_ptr() as usize;
+    let (mut body, mut numbers, mut copied) = (String::new(), Vec::new(), 0);
+    for comma in (0..tokens.len()).filter(|&index| tokens[index].text == ",") {
+        let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
+        let digits = comma + 1 + usize::from(text(comma + 1) == "-");
+        if !matches!(text(digits + 1), "," | ")") || !text(digits).contains('.') {
+            continue;
+        }
+        let (start, end) = (offset(comma + 1), offset(digits) + text(digits).len());
+        let number = main[start..end].parse::<f32>().ok().filter(|number| number.is_normal());
+        if let Some(number) = number.filter(|&it| it != 1.0 && numbers.len() < MAX_NUMBERS) {
+            let _ = write!(body, "{}lifted_{}", &main[copied..start], numbers.len());
+            numbers.push(number);
+            copied = end;
+        }
+    }
+    let declared: String =
+        (0..numbers.len()).map(|it| format!("uniform float lifted_{it};")).collect();
+    (!numbers.is_empty()).then(|| (format!("{before}{declared}{body}{}", &main[copied..]), numbers))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::lift;
+
+    #[test]
+    fn lifts_whole_arguments_of_the_chain_alone() {
+        let source = "f(a, 2.);void main () { c = g(st, -2.5, 0., 1., 3, 2.*x, 1e-7, 4.); }";
+        let lifted = "f(a, 2.);uniform float lifted_0;uniform float lifted_1;\
+                      void main () { c = g(st, lifted_0, 0., 1., 3, 2.*x, 1e-7, lifted_1); }";
+        assert_eq!(lift(source), Some((lifted.into(), vec![-2.5, 4.0])));
+        assert_eq!(lift("void main () { c = g(st, 1.); }"), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_keeps_all_but_its_numbers(text in "([,(). é-]|[0-9]\\.?|/\\*|\\*/){0,24}") {
+            let source = format!("void main () {{{text}");
+            let marks = |text: &str| text.matches([',', '(', ')', 'é']).count();
+            if let Some((lifted, _)) = lift(&source) {
+                prop_assert_eq!(marks(&lifted), marks(&source));
+            }
+        }
+    }
+}
