@@ -150,10 +150,10 @@ impl Conversation {
         tools: &[ToolSpec],
         emit: &mut impl FnMut(Event),
     ) -> Result<Stop, Error> {
-        let (model, name) = (self.model.clone(), self.model.to_string());
-        self.steps().push(Step { model: name.clone(), ..Step::default() });
+        let model = self.model.clone();
+        self.steps().push(Step { model: model.to_string(), ..Step::default() });
         loop {
-            let request = wire::request(&name, &self.instructions, &self.history, tools);
+            let request = wire::request(&model, &self.instructions, &self.history, tools);
             let step = self.steps().last_mut().expect("it has just been added");
             match model.answer(request, step, emit).await {
                 Err(Error::ContextFull) => {

@@ -21,7 +21,7 @@ const SILENCE: Duration = Duration::from_secs(300);
 /// Cheap to clone. Displays as `provider:name`.
 #[derive(Clone)]
 pub struct Model {
-    provider: Provider,
+    pub(crate) provider: Provider,
     name: String,
     access: Access,
     client: Client,

@@ -6,14 +6,14 @@ use genai::chat::{
 use serde_json::{Value, json};
 
 use crate::{
-    History, Picture, ToolCall, ToolResult, ToolSpec,
+    History, Model, Picture, Provider, ToolCall, ToolResult, ToolSpec,
     history::{Step, Thought},
 };
 
 const NOT_RUN: &str = "The turn was cancelled, and this call did not run.";
 
 pub fn request(
-    model: &str,
+    model: &Model,
     instructions: &str,
     history: &History,
     tools: &[ToolSpec],
@@ -22,7 +22,7 @@ pub fn request(
     for turn in &history.turns {
         messages.push(from_user(&turn.prompt.text, &turn.prompt.pictures));
         for step in &turn.steps {
-            add_step(&mut messages, step, step.model == model);
+            add_step(&mut messages, step, model);
         }
     }
     let tool = |spec: &ToolSpec| {
@@ -43,7 +43,8 @@ fn from_user<'a>(text: &str, pictures: impl IntoIterator<Item = &'a Picture>) ->
     ChatMessage::user(MessageContent::from_parts(parts))
 }
 
-fn add_step(messages: &mut Vec<ChatMessage>, step: &Step, with_thoughts: bool) {
+fn add_step(messages: &mut Vec<ChatMessage>, step: &Step, model: &Model) {
+    let with_thoughts = step.model == model.to_string();
     // Providers refuse a message with nothing in it.
     let has_text = !step.text.trim().is_empty();
     if !has_text && step.calls.is_empty() {
@@ -71,7 +72,11 @@ fn add_step(messages: &mut Vec<ChatMessage>, step: &Step, with_thoughts: bool) {
     let responses = calls
         .zip(results())
         .map(|(call, result)| ToolResponse::from_tool_call(&call, result.text.clone()));
-    messages.push(ChatMessage::tool(MessageContent::from_tool_responses(responses.collect())));
+    let responses: Vec<_> = responses.collect();
+    // Ollama's messages hold one result each.
+    let together = if model.provider == Provider::Ollama { 1 } else { responses.len() };
+    let message = |some: &[_]| ChatMessage::tool(MessageContent::from_tool_responses(some.into()));
+    messages.extend(responses.chunks(together).map(message));
     // Not every provider takes a picture as a tool's result.
     if results().any(|result| !result.pictures.is_empty()) {
         let pictures = results().flat_map(|result| &result.pictures);

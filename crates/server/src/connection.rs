@@ -56,10 +56,14 @@ impl Connection {
         let (sender, hello) = greet(address.port, challenge.expose()).await?;
         let proof = address.token.prove(challenge.expose(), address.port, hello.pid);
         if proof.matches(hello.proof.as_bytes()) && address.pid.is_none_or(|pid| pid == hello.pid) {
-            Ok(Self { sender, address })
+            Ok(Self { sender, address: Address { pid: Some(hello.pid), ..address } })
         } else {
             Err(Stranger::OtherDeck)
         }
+    }
+
+    pub(crate) fn address(&self) -> &Address {
+        &self.address
     }
 
     pub(crate) async fn send(&mut self, request: Builder, body: Bytes) -> Result<Answer, Failure> {

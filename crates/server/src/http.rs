@@ -14,10 +14,13 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
-use tokio::{net::TcpListener, sync::Notify};
+use tokio::{
+    net::TcpListener,
+    sync::{Notify, watch},
+};
 use tools::Gate;
 
-use crate::{MAX_BODY_BYTES, Secret, guard, mcp, rest};
+use crate::{MAX_BODY_BYTES, Secret, changes, guard, mcp, rest};
 
 /// How long running calls get to finish when the deck stops.
 const GRACE: Duration = Duration::from_secs(3);
@@ -44,6 +47,15 @@ pub(crate) struct Shared {
     pub port: u16,
     pub started: Instant,
     pub stop: Notify,
+    is_closing: watch::Sender<bool>,
+}
+
+impl Shared {
+    /// Completes when requests that only wait for news must end.
+    pub fn closed(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_closing = self.is_closing.subscribe();
+        async move { drop(is_closing.wait_for(|is_closing| *is_closing).await) }
+    }
 }
 
 /// A socket on loopback, which is the only kind that the deck can have.
@@ -70,6 +82,7 @@ impl Listener {
             port: self.port,
             started: Instant::now(),
             stop: Notify::new(),
+            is_closing: watch::Sender::new(false),
         });
         let (mcp_routes, end_mcp_streams) = mcp::routes(&shared.deck);
         let socket = self.socket.tap_io(|stream| {
@@ -89,6 +102,7 @@ impl Listener {
         let finished = tokio::time::timeout(GRACE, async {
             shared.deck.gate.idle().await;
             end_mcp_streams();
+            shared.is_closing.send_replace(true);
             serving.await
         });
         if finished.await.is_err() {
@@ -102,6 +116,7 @@ fn routes(shared: &Arc<Shared>, mcp_routes: Router<Arc<Shared>>, pages: Pages) -
     Router::new()
         .route("/deck/status", get(rest::status))
         .route("/deck/stop", post(rest::stop))
+        .route("/deck/revision", get(changes::revision))
         .route("/deck/tools", get(rest::tools))
         .route("/deck/tools/{name}", get(rest::describe).post(rest::call))
         .route("/deck/tools/", post(rest::call))

@@ -2,6 +2,7 @@
 //! the stdio proxy use to reach them.
 
 mod answer;
+mod changes;
 mod connection;
 mod consent;
 mod guard;
@@ -12,6 +13,7 @@ mod offers;
 mod rest;
 mod secret;
 mod shape;
+mod sse;
 mod yaml;
 
 pub use answer::Answer;
@@ -35,7 +37,7 @@ mod header {
     pub const CLIENT: &str = "x-hydra-client";
     /// The caller's working folder, percent-encoded.
     pub const FOLDER: &str = "x-hydra-folder";
-    /// `mcp` on a call that the stdio proxy passes on.
+    /// `mcp` from the stdio proxy, and `chat` from the built-in agent.
     pub const DOOR: &str = "x-hydra-door";
     /// On an answer that the proxy is to shape.
     pub const SHAPED: &str = "x-hydra-shaped";

@@ -12,11 +12,12 @@ use axum::{
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use tools::{Door, Refusal, Spec, Toolsets};
+use tokio::sync::watch;
+use tools::{Caller, Door, Gate, Policy, Refusal, Registry, Role, Spec, Toolsets};
 
 use crate::{
-    Answer, Connection, MAX_BODY_BYTES, Secret, answer::PACKED, connection::Failure, header,
-    rest::DEFAULT_TOOLSETS, too_large,
+    Address, Answer, Connection, MAX_BODY_BYTES, Secret, answer::PACKED, connection::Failure,
+    header, rest::DEFAULT_TOOLSETS, too_large,
 };
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
@@ -33,6 +34,7 @@ pub struct Link<L> {
     /// Locked while connecting, so that calls made at once start one deck.
     locator: tokio::sync::Mutex<L>,
     idle: Mutex<Vec<Connection>>,
+    deck: watch::Sender<Option<Address>>,
     operator_key: Option<Secret>,
     /// This process's working folder, ready for a header.
     folder: String,
@@ -43,7 +45,13 @@ impl<L: Locate> Link<L> {
     pub fn new(locator: L, operator_key: Option<Secret>) -> Self {
         let folder = std::env::current_dir().unwrap_or_default();
         let folder = utf8_percent_encode(&folder.to_string_lossy(), NON_ALPHANUMERIC).to_string();
-        Self { locator: locator.into(), idle: Mutex::default(), operator_key, folder }
+        Self {
+            locator: locator.into(),
+            idle: Mutex::default(),
+            deck: watch::Sender::default(),
+            operator_key,
+            folder,
+        }
     }
 
     /// Connects ahead of the first call.
@@ -67,16 +75,36 @@ impl<L: Locate> Link<L> {
     }
 
     pub async fn tools(&self, toolsets: &Toolsets) -> Result<Vec<Spec>, Answer> {
-        self.list(&toolsets.to_string()).await
+        self.list(Door::Rest, &toolsets.to_string()).await
     }
 
-    /// The tools for a client that chose no toolsets.
-    pub(crate) async fn default_tools(&self) -> Result<Vec<Spec>, Answer> {
-        self.list(DEFAULT_TOOLSETS).await
+    /// The tools to show a model. With no toolsets, the deck chooses.
+    pub async fn listed_or_why_not(&self, toolsets: Option<&Toolsets>) -> Vec<Spec> {
+        let wanted = toolsets.map_or(DEFAULT_TOOLSETS.into(), Toolsets::to_string);
+        let refused = match self.list(Door::Mcp, &wanted).await {
+            Ok(specs) => return specs,
+            Err(refused) => refused,
+        };
+        // Clients hide a protocol error from the agent and do not list again. With `list_tools`
+        // and `run_tool` the agent can tell its user why, and carry on once that is mended.
+        let agent = Caller::new(Role::Agent, Door::Mcp, None);
+        let bare = Gate::new(Registry::new(), Policy::default());
+        let mut specs = bare.listed(&agent, &Toolsets::all()).await;
+        for spec in &mut specs {
+            let (say, hint) = (refused.text("say"), refused.text("hint"));
+            spec.description +=
+                &format!(" The deck's other tools could not be listed. {say} {hint}");
+        }
+        specs
     }
 
-    async fn list(&self, toolsets: &str) -> Result<Vec<Spec>, Answer> {
-        let request = || Request::get(format!("/deck/tools?toolsets={toolsets}"));
+    /// The deck that was last connected to.
+    pub(crate) fn decks(&self) -> watch::Receiver<Option<Address>> {
+        self.deck.subscribe()
+    }
+
+    async fn list(&self, door: Door, toolsets: &str) -> Result<Vec<Spec>, Answer> {
+        let request = || through(door, Request::get(format!("/deck/tools?toolsets={toolsets}")));
         let mut answer = self.send(request, Bytes::new()).await;
         let Some(specs) = answer.json.remove("tools") else { return Err(answer) };
         serde_json::from_value(specs).map_err(|error| {
@@ -114,7 +142,7 @@ impl<L: Locate> Link<L> {
                 .header(header::FOLDER, &self.folder);
             let request =
                 key.into_iter().fold(request, |it, key| it.header(header::KEY, key.expose()));
-            if door == Door::Mcp { request.header(header::DOOR, "mcp") } else { request }
+            through(door, request)
         };
         self.send(request, body).await
     }
@@ -168,10 +196,23 @@ impl<L: Locate> Link<L> {
     }
 
     fn keep(&self, connection: Connection) {
+        let address = connection.address();
+        self.deck.send_if_modified(|last| {
+            let last = last.replace(address.clone());
+            last.is_none_or(|last| (last.port, last.pid) != (address.port, address.pid))
+        });
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         if idle.len() < MAX_IDLE_CONNECTIONS {
             idle.push(connection);
         }
+    }
+}
+
+fn through(door: Door, request: Builder) -> Builder {
+    match door {
+        Door::Mcp => request.header(header::DOOR, "mcp"),
+        Door::Chat => request.header(header::DOOR, "chat"),
+        _ => request,
     }
 }
 

@@ -16,23 +16,25 @@ use rmcp::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
         GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
         ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-        ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        ReadResourceResponse, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+        ToolAnnotations,
     },
-    service::{RequestContext, ServerInitializeError},
+    service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext},
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
     },
 };
 use serde_json::Value;
-use tools::{ASKS_TO_END, Caller, Door, Effect, Gate, Policy, Registry, Role, Spec, Toolsets};
+use tokio::sync::watch;
+use tools::{ASKS_TO_END, Caller, Door, Effect, Gate, Role, Spec, Toolsets};
 
 use crate::{
-    Answer, Deck, Link, Locate, MAX_BODY_BYTES, NAME, Shape, VERSION,
+    Answer, Deck, Link, Locate, MAX_BODY_BYTES, NAME, Shape, VERSION, changes,
     consent::{self, Consent},
     http::Shared,
     offers,
     rest::toolsets_in,
-    shape,
+    shape, sse,
 };
 
 /// A chat can lie idle for a whole evening, and few clients open a new session by themselves.
@@ -40,10 +42,13 @@ const SESSION_IDLE: Duration = Duration::from_secs(24 * 60 * 60);
 /// Answers, pictures included, are held this long for a client that reconnects.
 const ANSWER_RETENTION: Duration = Duration::from_secs(5);
 
+/// How often a session that waits for news of the tools checks that its client is still there.
+const SESSION_CHECK: Duration = Duration::from_secs(60);
+
 const END_SHOW: &str = "show_end";
 
 /// The tools behind an MCP server. MCP callers are agents.
-trait Backend: Send + Sync + 'static {
+pub(crate) trait Backend: Send + Sync + 'static {
     /// With no toolsets, the deck chooses.
     fn list(&self, toolsets: Option<&Toolsets>) -> impl Future<Output = Vec<Spec>> + Send;
     fn call(&self, client: &str, name: &str, given: Value) -> impl Future<Output = Answer> + Send;
@@ -55,7 +60,7 @@ impl Backend for Gate {
     async fn list(&self, toolsets: Option<&Toolsets>) -> Vec<Spec> {
         let agent = Caller::new(Role::Agent, Door::Mcp, None);
         let toolsets = toolsets.cloned().unwrap_or_else(|| self.default_toolsets(&agent));
-        self.tools(&agent).filter(|spec| toolsets.contains(spec.toolset)).cloned().collect()
+        self.listed(&agent, &toolsets).await
     }
 
     async fn call(&self, client: &str, name: &str, given: Value) -> Answer {
@@ -70,23 +75,7 @@ impl Backend for Gate {
 
 impl<L: Locate> Backend for Arc<Link<L>> {
     async fn list(&self, toolsets: Option<&Toolsets>) -> Vec<Spec> {
-        let listed = match toolsets {
-            Some(toolsets) => self.tools(toolsets).await,
-            None => self.default_tools().await,
-        };
-        let refused = match listed {
-            Ok(specs) => return specs,
-            Err(refused) => refused,
-        };
-        // Clients hide a protocol error from the agent and do not list again. With `list_tools`
-        // and `run_tool` the agent can tell its user why, and carry on once that is mended.
-        let mut specs = Gate::new(Registry::new(), Policy::default()).list(toolsets).await;
-        for spec in &mut specs {
-            let (say, hint) = (refused.text("say"), refused.text("hint"));
-            spec.description +=
-                &format!(" The deck's other tools could not be listed. {say} {hint}");
-        }
-        specs
+        self.listed_or_why_not(toolsets).await
     }
 
     async fn call(&self, client: &str, name: &str, given: Value) -> Answer {
@@ -99,11 +88,13 @@ impl<L: Locate> Backend for Arc<Link<L>> {
 }
 
 #[derive(Clone)]
-struct Handler<B> {
+pub(crate) struct Handler<B> {
     backend: B,
     instructions: &'static str,
-    toolsets: Option<Toolsets>,
+    pub toolsets: Option<Toolsets>,
     shape: Shape,
+    /// Changes when the tools do.
+    revision: watch::Receiver<u64>,
 }
 
 impl<B: Backend> Handler<B> {
@@ -120,9 +111,43 @@ fn client_name(context: &RequestContext<RoleServer>) -> String {
 impl<B: Backend> ServerHandler for Handler<B> {
     fn get_info(&self) -> ServerConfig {
         let offered = ServerCapabilities::builder().enable_prompts().enable_resources();
-        ServerConfig::new(offered.enable_tools().build())
+        ServerConfig::new(offered.enable_tools().enable_tool_list_changed().build())
             .with_server_info(Implementation::new(NAME, VERSION))
             .with_instructions(self.instructions)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let (peer, mut revision) = (context.peer, self.revision.clone());
+        revision.mark_unchanged();
+        tokio::spawn(async move {
+            while !peer.is_transport_closed() {
+                match tokio::time::timeout(SESSION_CHECK, revision.changed()).await {
+                    // A client that has gone is noticed above.
+                    Ok(Ok(())) => drop(peer.notify_tool_list_changed().await),
+                    Ok(Err(_)) => break,
+                    Err(_) => {}
+                }
+            }
+        });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut accepted = SubscriptionFilter::new();
+        accepted.tools_list_changed = Some(true);
+        Some(accepted)
+    }
+
+    /// How a stateless client hears that the tools have changed.
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut revision = self.revision.clone();
+        revision.mark_unchanged();
+        loop {
+            tokio::select! {
+                () = context.cancelled() => return Ok(()),
+                // The sink refuses it if the client asked for other news.
+                Ok(()) = revision.changed() => drop(context.sink().notify_tool_list_changed().await),
+            }
+        }
     }
 
     async fn list_tools(
@@ -189,20 +214,14 @@ impl<B: Backend> ServerHandler for Handler<B> {
     }
 }
 
-fn listed(mut spec: Spec) -> Tool {
+fn listed(spec: Spec) -> Tool {
     // An output schema promises structured content, which pictures and shaped answers do not have.
     let is_structured = !spec.may_have_pictures && !spec.is_shaped();
-    // Strict clients refuse keywords that they do not know.
-    let properties = spec.arguments.get_mut("properties").and_then(Value::as_object_mut);
-    for property in properties.into_iter().flat_map(|all| all.values_mut()) {
-        if let Some(property) = property.as_object_mut() {
-            property.retain(|keyword, _| !keyword.starts_with("x-"));
-        }
-    }
+    let arguments = spec.portable_arguments();
     let annotations = ToolAnnotations::new()
         .read_only(spec.effect == Effect::Read)
         .destructive(spec.effect == Effect::Destructive);
-    let mut tool = Tool::new(spec.name, spec.description, spec.arguments).annotate(annotations);
+    let mut tool = Tool::new(spec.name, spec.description, arguments).annotate(annotations);
     tool.output_schema = is_structured.then(|| Arc::new(spec.result));
     tool
 }
@@ -223,17 +242,19 @@ fn result(mut answer: Answer, shape: Shape) -> CallToolResult {
     result
 }
 
-/// The `/mcp` route, and a function that ends its open streams.
+/// The routes of both HTTP transports, and a function that ends the streams of `/mcp`.
 pub(crate) fn routes(deck: &Deck) -> (Router<Arc<Shared>>, impl FnOnce() + use<>) {
     let handler = Handler {
         backend: deck.gate.clone(),
         instructions: deck.instructions,
         toolsets: None,
+        revision: deck.gate.revision(),
         shape: Shape::from_environment().unwrap_or_else(|fault| {
             tracing::warn!("{fault}");
             Shape::default()
         }),
     };
+    let older = sse::routes(handler.clone());
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_IDLE);
     sessions.session_config.completed_cache_ttl = ANSWER_RETENTION;
@@ -244,7 +265,7 @@ pub(crate) fn routes(deck: &Deck) -> (Router<Arc<Shared>>, impl FnOnce() + use<>
     let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions.into(), config);
     let selection = from_fn_with_state(deck.gate.clone(), read_toolsets);
     let routes = Router::new().route_service("/mcp", service).route_layer(selection);
-    (routes, move || cancellation.cancel())
+    (routes.merge(older), move || cancellation.cancel())
 }
 
 async fn read_toolsets(
@@ -273,7 +294,8 @@ pub async fn proxy_stdio(
             tracing::warn!("{refusal}");
         }
     });
-    let handler = Handler { backend: link, instructions, toolsets, shape };
+    let revision = changes::follow(link.decks());
+    let handler = Handler { backend: link, instructions, toolsets, shape, revision };
     match handler.serve(rmcp::transport::io::stdio_pipes()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(std::io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -107,11 +107,24 @@ pub fn toolsets_in(uri: &Uri, gate: &Gate) -> Result<Option<Toolsets>, Refusal> 
     }
 }
 
-pub async fn tools(State(shared): Deck, Extension(role): Extension<Role>, uri: Uri) -> Reply {
+/// A door for models gets no more of the toolbox than they can bear.
+pub async fn tools(
+    State(shared): Deck,
+    Extension(role): Extension<Role>,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Reply {
     let toolsets = toolsets_in(&uri, &shared.deck.gate)?.unwrap_or_else(Toolsets::all);
     let caller = Caller::new(role, Door::Rest, None);
-    let specs = shared.deck.gate.tools(&caller).filter(|spec| toolsets.contains(spec.toolset));
-    Ok(Json(json!({ "ok": true, "tools": specs.collect::<Vec<_>>() })))
+    let gate = &shared.deck.gate;
+    let specs = if headers.contains_key(header::DOOR) {
+        gate.listed(&caller, &toolsets).await
+    } else {
+        gate.refresh(None).await;
+        let all = gate.tools(&caller).filter(|spec| toolsets.contains(spec.toolset));
+        all.map(Arc::unwrap_or_clone).collect()
+    };
+    Ok(Json(json!({ "ok": true, "tools": specs })))
 }
 
 pub async fn describe(
@@ -119,9 +132,10 @@ pub async fn describe(
     Extension(role): Extension<Role>,
     name: Result<Option<Path<String>>, PathRejection>,
 ) -> Reply {
-    let spec =
-        shared.deck.gate.describe(&Caller::new(role, Door::Rest, None), &tool_name(name)?)?;
-    Ok(Json(json!({ "ok": true, "tool": spec })))
+    let name = tool_name(name)?;
+    shared.deck.gate.refresh(Some(&name)).await;
+    let spec = shared.deck.gate.describe(&Caller::new(role, Door::Rest, None), &name)?;
+    Ok(Json(json!({ "ok": true, "tool": *spec })))
 }
 
 pub async fn call(
@@ -155,9 +169,12 @@ pub async fn call(
 }
 
 fn caller(role: Role, headers: &HeaderMap) -> Caller {
-    let is_proxied = headers.get(header::DOOR).is_some_and(|door| door == "mcp");
     let text = |name| Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy());
-    let door = if is_proxied { Door::Mcp } else { Door::Rest };
+    let door = match text(header::DOOR).as_deref() {
+        Some("mcp") => Door::Mcp,
+        Some("chat") => Door::Chat,
+        _ => Door::Rest,
+    };
     let folder = text(header::FOLDER).map(|folder| PathBuf::from(&*folder));
     Caller {
         folder: folder.filter(|folder| folder.is_absolute()),

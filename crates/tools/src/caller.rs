@@ -18,6 +18,10 @@ pub enum Door {
     Rest,
     /// The performer page.
     Page,
+    /// A toolbox tool, whose name is the client's.
+    Toolbox,
+    /// The built-in agent.
+    Chat,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,13 +7,15 @@ use tokio::sync::{broadcast, watch};
 
 use crate::{
     Activity, Caller, Effect, Need, Object, Outcome, Policy, Refusal, Registry, Rules, Spec, Tool,
-    Toolsets, arguments, meta, nearest,
+    Toolset, Toolsets, arguments, meta, nearest, script::Script,
 };
 
 /// How many tools may call one another in a chain.
 const MAX_DEPTH: u8 = 8;
 /// Clients fail with a longer list.
 const MAX_LISTED: usize = 128;
+/// Of the toolbox's tools, so that a client has room left for its own.
+const MAX_WRITTEN_LISTED: usize = 40;
 
 /// Holds the tools, so that no door can reach one any other way. Cheap to clone.
 #[derive(Clone)]
@@ -31,6 +33,7 @@ impl Gate {
     /// Adds `list_tools` and `run_tool` to the registry.
     pub fn new(mut registry: Registry, policy: Policy) -> Self {
         meta::register(&mut registry);
+        registry.shelf.reserve(registry.tools().map(|tool| tool.spec.name.clone()).collect());
         Self(Arc::new(Inner {
             registry,
             policy,
@@ -48,25 +51,57 @@ impl Gate {
     pub fn default_toolsets(&self, caller: &Caller) -> Toolsets {
         self.0.registry.set_up().fold(Toolsets::default(), |listed, toolset| {
             let more = listed.clone().and(toolset);
-            let count = self.tools(caller).filter(|spec| more.contains(spec.toolset)).count();
+            let count = self.built_in(caller).filter(|spec| more.contains(spec.toolset)).count();
             if count <= MAX_LISTED { more } else { listed }
         })
     }
 
-    /// The tools that `caller` may call.
-    pub fn tools<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a Spec> {
+    /// Takes in what has changed in the toolbox folder: for one tool, or with `None` for all.
+    pub async fn refresh(&self, name: Option<&str>) {
+        self.0.registry.shelf.refresh(name).await;
+    }
+
+    /// Rises whenever tools have come, gone or changed.
+    pub fn revision(&self) -> watch::Receiver<u64> {
+        self.0.registry.shelf.revision()
+    }
+
+    /// The tools that `caller` may call: the built-in ones, then the toolbox's, newest first.
+    pub fn tools<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = Arc<Spec>> {
+        let written = self.0.registry.shelf.tools().into_iter();
+        self.built_in(caller).chain(written.map(|tool| Arc::clone(&tool.spec)))
+    }
+
+    /// What to show a model: these toolsets, with as many of the toolbox's tools as it can bear.
+    pub async fn listed(&self, caller: &Caller, toolsets: &Toolsets) -> Vec<Spec> {
+        if toolsets.contains(Toolset::Toolbox) {
+            self.refresh(None).await;
+        }
+        let is_wanted = |spec: &Arc<Spec>| toolsets.contains(spec.toolset);
+        let built_in = self.built_in(caller).filter(is_wanted).count();
+        let room = MAX_LISTED.saturating_sub(built_in).min(MAX_WRITTEN_LISTED);
+        let listed = self.tools(caller).filter(is_wanted).take(built_in + room);
+        let mut listed: Vec<_> = listed.map(Arc::unwrap_or_clone).collect();
+        // A steady order lets providers cache the list.
+        listed[built_in..].sort_by(|a, b| a.name.cmp(&b.name));
+        listed
+    }
+
+    fn built_in<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = Arc<Spec>> {
         let offered = self.0.registry.tools().filter(|it| self.0.policy.offer(caller, it).is_ok());
-        offered.map(|tool| &tool.spec)
+        offered.map(|tool| Arc::clone(&tool.spec))
     }
 
     /// One tool that `caller` may call.
-    pub fn describe(&self, caller: &Caller, name: &str) -> Result<&Spec, Refusal> {
-        self.find(caller, name).map(|tool| &tool.spec)
+    pub fn describe(&self, caller: &Caller, name: &str) -> Result<Arc<Spec>, Refusal> {
+        self.find(caller, name).map(|tool| Arc::clone(&tool.spec))
     }
 
     /// Runs a tool. Once started, it runs to its end even if this future is dropped.
     pub async fn call(&self, caller: Caller, name: &str, arguments: Value) -> Outcome {
-        Call { caller, gate: self.clone(), depth: 0, admitted: None }.nested(name, arguments).await
+        Call { caller, gate: self.clone(), depth: 0, admitted: None, script: None }
+            .nested(name, arguments)
+            .await
     }
 
     /// Each call as it ends, refused and nested ones too.
@@ -79,16 +114,22 @@ impl Gate {
         self.0.running.closed().await;
     }
 
-    fn find(&self, caller: &Caller, name: &str) -> Result<&Arc<Tool>, Refusal> {
-        let Some(tool) = self.0.registry.find(name) else {
-            let meant = nearest(name, self.tools(caller).map(|spec| spec.name.as_str()));
+    fn find(&self, caller: &Caller, name: &str) -> Result<Arc<Tool>, Refusal> {
+        let built_in = self.0.registry.find(name).cloned().map(Ok);
+        let Some(tool) = built_in.or_else(|| self.0.registry.shelf.find(name)) else {
+            let all: Vec<_> = self.tools(caller).collect();
+            let meant = nearest(name, all.iter().map(|spec| spec.name.as_str()));
             let hint = meant.map_or("Call list_tools to see what there is.".into(), |meant| {
                 format!("Did you mean {meant}?")
             });
             let say = format!("There is no tool called {:?}.", arguments::shortened(name));
             return Err(Refusal::new("unknown_tool", say, hint).with("nearest", meant));
         };
-        self.0.policy.offer(caller, tool)?;
+        let tool = tool.map_err(|why| {
+            let hint = "Read it with view_tool_source, and replace it with create_tool.";
+            Refusal::new("tool_broken", format!("{name} does not load. {why}"), hint)
+        })?;
+        self.0.policy.offer(caller, &tool)?;
         Ok(tool)
     }
 }
@@ -100,14 +141,19 @@ pub struct Call {
     pub(crate) gate: Gate,
     depth: u8,
     admitted: Option<Arc<(Arc<Tool>, Need)>>,
+    pub(crate) script: Option<Arc<Script>>,
 }
 
 impl Call {
     /// Calls another tool, through the gate and with the same rights.
     pub async fn nested(&self, name: &str, arguments: Value) -> Outcome {
+        self.gate.refresh(Some(name)).await;
         let mut activity = Activity::begin(&self.caller, name, &arguments);
         let prepared = self.prepare(name, arguments, &mut activity);
         let (gate, running) = (self.gate.clone(), self.gate.0.running.subscribe());
+        let is_change = prepared.is_ok() && activity.effect != Some(Effect::Read);
+        let changer = is_change.then(|| self.clone());
+        changer.iter().for_each(Self::note_change);
         // A task of its own outlives a client that hangs up, and so does its account.
         let task = tokio::spawn(async move {
             let _running = running;
@@ -116,6 +162,7 @@ impl Call {
                 Ok((tool, call, arguments)) => run_contained(tool, call, arguments).await,
                 Err(refusal) => Err(refusal),
             };
+            changer.inspect(|changer| changer.settle_change(&outcome));
             let activity = activity.end(&outcome);
             tracing::debug!(tool = activity.tool, refusal = activity.error, took = ?started.elapsed());
             gate.0.registry.record(&activity);
@@ -152,8 +199,9 @@ impl Call {
             return Err(Refusal::new("too_deep", say, "Call the innermost tool directly."));
         }
         activity.effect = self.gate.0.registry.find(name).map(|tool| tool.spec.effect);
-        let tool = Arc::clone(self.gate.find(&self.caller, name)?);
+        let tool = self.gate.find(&self.caller, name)?;
         let arguments = arguments::conform(&tool.spec.arguments, arguments)?;
+        activity.effect = Some(tool.spec.effect);
         let need = tool.need(&arguments);
         if need == Need::Nothing {
             activity.effect = Some(Effect::Read);

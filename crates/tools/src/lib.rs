@@ -44,6 +44,8 @@ mod reference;
 mod registry;
 mod rules;
 mod schema;
+mod script;
+mod shelf;
 mod tool;
 
 pub use activity::Activity;
@@ -55,6 +57,7 @@ pub use outcome::{Outcome, Pictured, Refusal, Reply, Success};
 pub use reference::reference_page;
 pub use registry::Registry;
 pub use rules::{Range, Rule, Rules, Target};
+pub use shelf::Shelf;
 pub use tool::{Effect, NoArguments, Spec, Tool, Toolset, Toolsets};
 
 pub type Object = serde_json::Map<String, serde_json::Value>;

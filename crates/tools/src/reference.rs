@@ -12,7 +12,7 @@ pub fn reference_page(specs: &[Spec]) -> String {
          says how to call them, and what a refusal looks like. The `touchdesigner` tools also take \
          [`response_format` and `detail`](touchdesigner.md#compact-results).\n",
     );
-    for spec in specs {
+    for spec in specs.iter().filter(|spec| !spec.is_written) {
         page += &format!("\n## {}\n\n{}\n\n", spec.name, spec.description);
         page += &format!("Toolset `{}`, effect `{}`.\n\n", spec.toolset.name(), spec.effect.name());
         let mut arguments = spec.arguments.clone();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Activity, Tool, Toolset};
+use crate::{Activity, Shelf, Tool, Toolset};
 
 type IsSetUp = Box<dyn Fn() -> bool + Send + Sync>;
 type Recorder = Box<dyn Fn(&Activity) + Send + Sync>;
@@ -11,6 +11,7 @@ type Recorder = Box<dyn Fn(&Activity) + Send + Sync>;
 pub struct Registry {
     /// In the order in which clients list them.
     tools: Vec<Arc<Tool>>,
+    pub(crate) shelf: Shelf,
     optional: Vec<(Toolset, IsSetUp)>,
     recorder: Option<Recorder>,
 }
@@ -25,6 +26,11 @@ impl Registry {
     pub fn add(&mut self, tool: Tool) {
         assert!(self.find(&tool.spec.name).is_none(), "{} is declared twice", tool.spec.name);
         self.tools.push(Arc::new(tool));
+    }
+
+    /// For tools that come and go.
+    pub fn shelf(&self) -> Shelf {
+        self.shelf.clone()
     }
 
     /// Lists `toolset` by default whenever it has been set up.

@@ -1,6 +1,6 @@
 //! The declaration of one tool.
 
-use std::{fmt, pin::Pin, str::FromStr};
+use std::{fmt, pin::Pin, str::FromStr, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -135,6 +135,9 @@ pub struct Spec {
     /// A JSON schema of a success.
     pub result: Object,
     pub may_have_pictures: bool,
+    /// From the toolbox folder, and no part of the deck.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_written: bool,
     /// The URI under which MCP also offers the answer to a call with no arguments.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
@@ -169,6 +172,17 @@ impl Spec {
         arguments
     }
 
+    /// The schema of the arguments without our own keywords, which strict clients refuse.
+    pub fn portable_arguments(&self) -> Object {
+        let mut arguments = self.arguments.clone();
+        let properties = arguments.get_mut("properties").and_then(Value::as_object_mut);
+        let properties = properties.into_iter().flat_map(Object::values_mut);
+        for property in properties.filter_map(Value::as_object_mut) {
+            property.retain(|keyword, _| !keyword.starts_with("x-"));
+        }
+        arguments
+    }
+
     /// The description's first sentence.
     pub fn summary(&self) -> &str {
         let text = &self.description;
@@ -182,7 +196,7 @@ type Handler = Box<dyn Fn(Call, Object) -> Running + Send + Sync>;
 type Needing = Box<dyn Fn(&Object) -> Need + Send + Sync>;
 
 pub struct Tool {
-    pub(crate) spec: Spec,
+    pub(crate) spec: Arc<Spec>,
     handler: Handler,
     need: Option<Needing>,
     pub(crate) is_for_operator: bool,
@@ -215,6 +229,7 @@ impl Tool {
             arguments: schema::of_arguments::<A>(),
             result: R::schema(),
             may_have_pictures: R::MAY_HAVE_PICTURES,
+            is_written: false,
             resource: None,
             prompts: Vec::new(),
         };
@@ -227,12 +242,20 @@ impl Tool {
             let running = arguments::typed(given).map(|typed| handler(state.clone(), call, typed));
             Box::pin(async move { running?.await?.into_outcome() })
         });
-        Self { spec, handler, need: None, is_for_operator: false }
+        Self { spec: spec.into(), handler, need: None, is_for_operator: false }
+    }
+
+    /// For a tool from the toolbox folder, which brings the plain schema of its arguments.
+    #[must_use]
+    pub fn written(mut self, arguments: Object) -> Self {
+        let spec = Arc::make_mut(&mut self.spec);
+        (spec.arguments, spec.is_written) = (arguments, true);
+        self
     }
 
     #[must_use]
     pub fn with_resource(mut self, uri: &str) -> Self {
-        self.spec.resource = Some(uri.into());
+        Arc::make_mut(&mut self.spec).resource = Some(uri.into());
         self
     }
 
@@ -245,7 +268,7 @@ impl Tool {
         arguments: &[(&str, &str)],
         text: &str,
     ) -> Self {
-        self.spec.prompts.push(Prompt {
+        Arc::make_mut(&mut self.spec).prompts.push(Prompt {
             name: name.into(),
             description: description.into(),
             arguments: arguments.iter().map(|&(name, or)| (name.into(), or.into())).collect(),
@@ -297,7 +320,8 @@ impl Call {
         let spec = self.gate.describe(&self.caller, name)?;
         let arguments = spec.without_shaping(arguments::conform(&spec.arguments, given)?);
         if spec.effect != Effect::Read {
-            self.gate.policy().admit(&self.caller, spec, &need(&arguments))?;
+            self.gate.policy().admit(&self.caller, &spec, &need(&arguments))?;
+            self.note_change();
         }
         Ok(arguments)
     }

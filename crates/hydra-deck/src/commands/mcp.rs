@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use server::{Detail, Format, Shape};
 use tools::Toolsets;
 
+use super::toolbox::ToolsDir;
 use crate::{config::Config, finder::Starter, home::Home, log};
 
 #[derive(clap::Args)]
@@ -23,6 +24,8 @@ pub struct Options {
     /// Make this the folder that the deck shares with TouchDesigner, from now on
     #[arg(long, value_name = "PATH")]
     bridge_dir: Option<PathBuf>,
+    #[command(flatten)]
+    tools_dir: ToolsDir,
 }
 
 pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
@@ -31,6 +34,7 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
         home.create()?;
         touchdesigner::set_up(home.path(), &Config::load(home)?.touchdesigner, Some(folder))?;
     }
+    options.tools_dir.apply(home).await?;
     let usual = Shape::from_environment().map_err(|fault| anyhow!(fault))?;
     let shape = Shape {
         format: options.format.unwrap_or(usual.format),
