@@ -60,14 +60,8 @@ fn command(program: &'static str) -> Result<Command, Missing> {
     let found = folders().into_iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
     let mut command = Command::new(found.ok_or(Missing { program })?);
     command.args(["-hide_banner", "-loglevel", "error"]).stdin(Stdio::null());
-    // Ctrl-C is for us: we end ffmpeg by closing its pipe, so that it finishes its file.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    #[cfg(windows)]
-    {
-        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
-    }
+    // We end ffmpeg by closing its pipe, so that it finishes its file.
+    child::keep_apart(&mut command);
     Ok(command)
 }
 

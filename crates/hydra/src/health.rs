@@ -1,15 +1,15 @@
 //! Hydra's part in the watchdog: the engine, the tabs, the picture and the sound.
 
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use engine::{Look, Status, Vitals};
 use inputs::AudioState;
+use parking_lot::Mutex;
 use serde_json::json;
 use show::{Health, Pending, System};
 use tools::Mode;
 
-use crate::live::{Hydra, lock};
+use crate::live::Hydra;
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(1);
 /// A verdict on flashes and on the frame rate needs this much of the picture.
@@ -134,7 +134,7 @@ impl Checkup {
     }
 
     fn check_tabs(&self, health: &mut Health, closely: bool) {
-        let (tabs, mut most) = (self.hydra.tabs.list(), lock(&self.most_tabs));
+        let (tabs, mut most) = (self.hydra.tabs.list(), self.most_tabs.lock());
         *most = if self.hydra.show.is_on() { tabs.len().max(*most) } else { 0 };
         if tabs.len() < *most {
             health.alert("tab_gone", format!("{} of {most} tabs are connected", tabs.len()));

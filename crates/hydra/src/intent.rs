@@ -69,7 +69,9 @@ impl Intent {
     pub fn summary(&self) -> String {
         match self {
             Self::Block { section, seconds: 0.0 } => format!("cut to {}", section.name),
-            Self::Block { section, seconds } => format!("fade to {} in {seconds} s", section.name),
+            Self::Block { section, seconds } => {
+                format!("fade to {}, {seconds}\u{a0}s", section.name)
+            }
             Self::Drop { name } => format!("drop {name}"),
             Self::Sketch { .. } => "replace the piece".into(),
             Self::Load { origin, .. } => format!("load {origin}"),

@@ -3,10 +3,11 @@
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use engine::{Engine, Transition};
+use parking_lot::{Mutex, MutexGuard};
 use piece::library::Library;
 use piece::{Entry, Hand, Piece, Stamp, Store};
 use show::Show;
@@ -158,20 +159,20 @@ impl Hydra {
     }
 
     pub(crate) fn present(&self) -> Present {
-        lock(&self.present).clone()
+        self.present.lock().clone()
     }
 
     pub(crate) fn piece(&self) -> Arc<Piece> {
-        Arc::clone(&lock(&self.present).piece)
+        Arc::clone(&self.present.lock().piece)
     }
 
     pub(crate) fn log(&self) -> MutexGuard<'_, Log> {
-        lock(&self.log)
+        self.log.lock()
     }
 
     /// Makes `piece` the present one without storing it.
     pub(crate) fn adopt(&self, _turn: &Turn, piece: Arc<Piece>) {
-        lock(&self.present).piece = piece;
+        self.present.lock().piece = piece;
     }
 
     /// Stores `piece` durably, and only then makes it the present one.
@@ -184,7 +185,7 @@ impl Hydra {
         let mut store = self.present().store;
         let (store, entry) =
             blocking(move || store.commit(piece, stamp).map(|entry| (store, entry))).await?;
-        *lock(&self.present) = Present { piece: Arc::clone(store.piece()), store };
+        *self.present.lock() = Present { piece: Arc::clone(store.piece()), store };
         self.document_is_stale.notify_one();
         Ok(entry)
     }
@@ -200,7 +201,7 @@ impl Hydra {
     async fn write_document(&self) {
         let hydra = self.clone();
         let written = blocking(move || {
-            let _writing = lock(&hydra.writing_document);
+            let _writing = hydra.writing_document.lock();
             hydra.present().store.write_document()
         });
         if let Err(error) = written.await {
@@ -221,8 +222,4 @@ pub(crate) async fn finished<T>(joined: Result<T, tokio::task::JoinError>) -> T 
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         Err(Err(_cancelled)) => std::future::pending().await,
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tools::Refusal;
 
-use crate::live::{Hydra, lock};
+use crate::live::Hydra;
 use crate::write::Writer;
 use crate::{changed, program, refusals};
 
@@ -57,17 +57,17 @@ fn needs_browser(report: &Report) -> bool {
 impl Hydra {
     /// The blocks that the engine can play only in part.
     pub(crate) fn browser_blocks(&self) -> Vec<String> {
-        let showing = lock(&self.showing);
+        let showing = self.showing.lock();
         showing.blocks.iter().filter(|it| it.needs_browser).map(|it| it.name.clone()).collect()
     }
 
     pub(crate) fn playing_blocks(&self) -> Vec<engine::BlockFacts> {
-        lock(&self.showing).blocks.clone()
+        self.showing.lock().blocks.clone()
     }
 
     /// Sends the present piece to the tabs. With `take`, it wins over text in other editors.
     pub(crate) fn show_in_tabs(&self, transition: Transition, take: bool) {
-        let (present, mut showing) = (self.present(), lock(&self.showing));
+        let (present, mut showing) = (self.present(), self.showing.lock());
         let program = program(&present.piece);
         showing.era += u64::from(transition == Transition::Replace);
         self.tabs.allow_media(false, loads(&showing.blocks), all_code(&program));

@@ -13,7 +13,7 @@ use tools::{Call, Refusal, Rules};
 
 use crate::confinement::Confinement;
 use crate::guards::{Measures, Passed, Prospect};
-use crate::live::{Hydra, Present, blocking, lock};
+use crate::live::{Hydra, Present, blocking};
 use crate::problems::{Located, SentText};
 use crate::surfaces::{Surface, Verdict};
 use crate::turn::Turn;
@@ -321,7 +321,7 @@ impl Hydra {
         tokio::spawn(async move {
             let report = hydra.engine.play(&program, transition).await?;
             if report.errors.is_empty() || transition == Transition::Restore {
-                lock(&hydra.showing).blocks = report.blocks.clone();
+                hydra.showing.lock().blocks = report.blocks.clone();
             }
             Ok(report)
         })

@@ -1,14 +1,13 @@
 //! The outputs' part in the watchdog.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::json;
 use show::{Health, Pending, Show, System};
 
 use crate::live::{Live, State, Status};
-use crate::lock;
 use crate::record::Recorder;
 
 /// Between shows, a receiver that has been gone this long is taken to have left on purpose.
@@ -73,7 +72,7 @@ impl Checkup {
 
     fn health(&self) -> Option<Health> {
         let (statuses, failure) = (self.live.statuses_now()?, self.recorder.failure());
-        let (mut health, mut past) = (Health::default(), lock(&self.past));
+        let (mut health, mut past) = (Health::default(), self.past.lock());
         past.retain(|known, _| statuses.iter().any(|status| title(status) == *known));
         for status in &statuses {
             let (had_them_at, dropped) = (Instant::now(), status.dropped);

@@ -13,7 +13,6 @@ mod protocol;
 mod record;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use child::run_if_child;
 pub use live::{Check, diagnose};
@@ -49,10 +48,6 @@ fn need(arguments: &tools::Object) -> tools::Need {
         None | Some("status" | "displays") => tools::Need::Nothing,
         Some(_) => tools::Need::Naming,
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// With the usual 64 KB, a frame takes hundreds of turns between writer and reader.

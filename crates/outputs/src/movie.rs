@@ -3,12 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use engine::Size;
 use ffmpeg::Complaints;
-
-use crate::lock;
+use parking_lot::Mutex;
 
 /// A GIF counts time in hundredths of a second, and browsers slow a single one down to ten.
 pub const MAX_GIF_FPS: f64 = 50.0;
@@ -156,7 +155,7 @@ pub struct Abort(Arc<Mutex<Option<Child>>>);
 impl Abort {
     /// Until `then` returns, the encoder neither starts nor reports that it has ended.
     pub fn abort<T>(&self, then: impl FnOnce() -> T) -> T {
-        let mut child = lock(&self.0);
+        let mut child = self.0.lock();
         if let Some(child) = child.as_mut() {
             // It may have ended already.
             let _ = child.kill().and_then(|()| child.wait());
@@ -192,7 +191,7 @@ impl Encoder {
         command.args(["-fflags", "+bitexact", "-f", codec.extension(), "-y"]);
         command.arg(ffmpeg::file_argument(path)?);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let mut running = lock(&abort.0);
+        let mut running = abort.0.lock();
         let child = running.insert(command.spawn()?);
         let (stdin, complaints) =
             (child.stdin.take(), child.stderr.take().map(Complaints::collect));
@@ -212,7 +211,7 @@ impl Encoder {
         self.stdin = None;
         // This is the long wait, and it leaves the lock free for an abort.
         let words = self.complaints.take().map(Complaints::finish).unwrap_or_default();
-        match lock(&self.child.0).as_mut().map(Child::wait).transpose()? {
+        match self.child.0.lock().as_mut().map(Child::wait).transpose()? {
             // Some versions exit with 0 after failing to write the end of the file.
             Some(status) if !status.success() || words.contains("Error ") => {
                 Err(io::Error::other(format!("ffmpeg failed ({status}): {words}")))

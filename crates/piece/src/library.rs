@@ -3,9 +3,9 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -96,7 +96,7 @@ impl Library {
     pub fn save(&self, request: SaveRequest, now: SystemTime) -> Result<Sketch, LibraryError> {
         let name = sketch_name(request.name)?;
         let tags = clean_tags(request.tags)?;
-        let _saving = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        let _saving = self.saving.lock();
         fs::create_dir_all(&self.folder)?;
         let path = match self.find(&name)? {
             Some(_) if !request.overwrite => return Err(LibraryError::Exists(name)),

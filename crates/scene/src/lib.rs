@@ -15,9 +15,10 @@ mod watch;
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
+use parking_lot::Mutex;
 use tools::{Registry, Toolset};
 
 use crate::{api::Library, diff::Marks, door::Door, pages::Pages, picture::Album, port::Port};
@@ -76,10 +77,6 @@ impl Scenes {
     fn is_in_use(&self) -> bool {
         self.0.port.is_wanted() || self.0.pages.has_had_one()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 async fn blocking<T: Send + 'static>(

@@ -2,19 +2,16 @@
 
 use std::{
     collections::HashMap,
-    sync::{
-        Mutex,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::atomic::{AtomicU64, Ordering},
     time::{Duration, SystemTime},
 };
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tools::{Object, Refusal};
 
 use crate::{
-    locked,
     protocol::{Failure, Hello, Reply, Report},
     refusals::{self, Fate},
 };
@@ -86,7 +83,7 @@ impl Page {
             frame["deadline"] = json!(since_epoch.as_millis() as u64);
         }
         let (ended, mut ending) = oneshot::channel();
-        match &mut *locked(&self.waiting) {
+        match &mut *self.waiting.lock() {
             Some(_) if self.unsent.try_send(frame.to_string()).is_err() => {
                 return Err(refusals::timeout(command, timeout, Fate::NeverRuns));
             }
@@ -127,8 +124,7 @@ impl Page {
     pub fn receive(&self, id: &str, report: Report) {
         match report {
             Report::Started => {
-                if let Some(waiting) = locked(&self.waiting).as_mut().and_then(|it| it.get_mut(id))
-                {
+                if let Some(waiting) = self.waiting.lock().as_mut().and_then(|it| it.get_mut(id)) {
                     waiting.has_started = true;
                 }
             }
@@ -137,14 +133,14 @@ impl Page {
     }
 
     pub fn close(&self) {
-        for waiting in locked(&self.waiting).take().into_iter().flat_map(HashMap::into_values) {
+        for waiting in self.waiting.lock().take().into_iter().flat_map(HashMap::into_values) {
             let fate = self.fate_of(&waiting);
             let _ = waiting.ended.send(Err(fate));
         }
     }
 
     fn take(&self, id: &str) -> Option<Waiting> {
-        locked(&self.waiting).as_mut()?.remove(id)
+        self.waiting.lock().as_mut()?.remove(id)
     }
 
     fn fate_of(&self, waiting: &Waiting) -> Fate {

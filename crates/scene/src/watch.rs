@@ -1,15 +1,13 @@
 //! The watchdog's view of the driven page.
 
-use std::{
-    sync::Mutex,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use show::{Health, Pending, Show, System};
 use tools::Object;
 
-use crate::{Scenes, locked, port::Listening};
+use crate::{Scenes, port::Listening};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(2);
 /// A hitch is shorter than this.
@@ -40,7 +38,7 @@ impl Watch {
         let mut health = Health::default();
         health.figures.insert("pages".into(), roster.pages.len().into());
         let was_playing = {
-            let had_page = &mut locked(&self.memory).had_page_in_this_show;
+            let had_page = &mut self.memory.lock().had_page_in_this_show;
             *had_page = self.show.is_on() && (*had_page || roster.driven().is_some());
             *had_page
         };
@@ -60,13 +58,13 @@ impl Watch {
                     Err(_) => {}
                 }
             }
-            Some(_) => locked(&self.memory).slow_since = None,
+            Some(_) => self.memory.lock().slow_since = None,
         }
         health
     }
 
     fn judge(&self, page: u64, figures: &Value, health: &mut Health) {
-        let mut memory = locked(&self.memory);
+        let mut memory = self.memory.lock();
         // OHZI's clock moves with its frames, and its rate keeps its last value when they stop.
         let clock = &figures["elapsed_s"];
         let known = memory.clock.take().filter(|(id, then, _)| *id == page && then == clock);

@@ -2,15 +2,15 @@
 
 use std::{
     path::Path,
-    sync::Mutex,
     time::{Duration, SystemTime},
 };
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tools::{Activity, Door, Effect, Object};
 
-use crate::{locked, ring::Ring, timestamp};
+use crate::{ring::Ring, timestamp};
 
 const NAME: &str = "journal";
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -79,7 +79,7 @@ impl Journal {
         if activity.effect.is_none_or(|effect| effect == Effect::Read) {
             return;
         }
-        let mut book = locked(&self.0);
+        let mut book = self.0.lock();
         if book.continues_drag(activity) {
             return;
         }
@@ -100,12 +100,12 @@ impl Journal {
         let (time, role, door) = (timestamp(SystemTime::now()), json!(role), json!("deck"));
         let entry =
             Entry { id: 0, time, role, door, client: None, tool, arguments, outcome: "ok", say };
-        locked(&self.0).append(entry);
+        self.0.lock().append(entry);
     }
 
     pub fn newest(&self, limit: usize, is_wanted: impl Fn(&Object) -> bool) -> Vec<Object> {
         // Searching must not hold up the calls that are being recorded.
-        let reader = locked(&self.0).ring.reader();
+        let reader = self.0.lock().ring.reader();
         reader.newest(limit, is_wanted)
     }
 }

@@ -10,10 +10,7 @@ mod system;
 mod toolset;
 mod watchdog;
 
-use std::{
-    path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{path::Path, sync::Arc};
 
 pub use lock::Settings;
 pub use system::{Alert, Health, Pending, System};
@@ -79,10 +76,6 @@ impl Show {
     pub fn note(&self, role: &str, tool: &str, arguments: serde_json::Value, say: Option<&str>) {
         self.0.journal.note(role, tool, &arguments, say);
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn timestamp(time: std::time::SystemTime) -> String {

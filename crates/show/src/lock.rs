@@ -3,16 +3,16 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Mutex,
     time::SystemTime,
 };
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tools::{Mode, Refusal, Rules};
 
-use crate::{locked, timestamp};
+use crate::timestamp;
 
 const FILE: &str = "show.json";
 
@@ -104,16 +104,16 @@ impl Lock {
     }
 
     pub fn state(&self) -> State {
-        locked(&self.state).clone()
+        self.state.lock().clone()
     }
 
     pub fn settings(&self) -> Settings {
-        locked(&self.state).settings
+        self.state.lock().settings
     }
 
     /// Starts a show, or narrows the one that is on. Gives a note if the disk failed.
     pub fn start(&self, rules: Rules) -> Result<Option<String>, Refusal> {
-        let _changing = locked(&self.changing);
+        let _changing = self.changing.lock();
         let mut state = self.state();
         if let Some(wider) = state.allow.widened_by(&rules).filter(|_| state.on) {
             return Err(Refusal::new(
@@ -128,21 +128,21 @@ impl Lock {
     }
 
     pub fn end(&self) -> Option<String> {
-        let _changing = locked(&self.changing);
+        let _changing = self.changing.lock();
         let mut state = State { fault: None, ..self.state() };
         state.turn(None);
         self.adopt(state)
     }
 
     pub fn set(&self, change: impl FnOnce(&mut Settings)) -> Option<String> {
-        let _changing = locked(&self.changing);
+        let _changing = self.changing.lock();
         let mut state = self.state();
         change(&mut state.settings);
         self.adopt(state)
     }
 
     fn adopt(&self, state: State) -> Option<String> {
-        *locked(&self.state) = state.clone();
+        *self.state.lock() = state.clone();
         self.mode.send_if_modified(|mode| std::mem::replace(mode, state.mode()) != *mode);
         let error = piece::write_side_file(&self.path, &state).err()?;
         // The old file may allow more. Removing it needs no room, and closes the lock.

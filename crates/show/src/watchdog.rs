@@ -2,17 +2,18 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tools::Object;
 
-use crate::{Alert, Health, Show, System, locked, ring::Ring, timestamp};
+use crate::{Alert, Health, Show, System, ring::Ring, timestamp};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const CHECK_LIMIT: Duration = Duration::from_secs(5);
@@ -69,11 +70,11 @@ impl Watchdog {
     }
 
     pub fn add(&self, system: Arc<dyn System>) {
-        locked(&self.systems).push(system);
+        self.systems.lock().push(system);
     }
 
     pub fn systems(&self) -> Vec<Arc<dyn System>> {
-        locked(&self.systems).clone()
+        self.systems.lock().clone()
     }
 
     pub fn banner(&self) -> watch::Receiver<Value> {
@@ -81,17 +82,17 @@ impl Watchdog {
     }
 
     pub fn log(&self, limit: usize) -> Vec<Object> {
-        locked(&self.log).newest(limit, |_| true)
+        self.log.lock().newest(limit, |_| true)
     }
 
     pub fn dismiss_alerts(&self) {
-        let report = &mut *locked(&self.report);
+        let report = &mut *self.report.lock();
         report.dismissed.append(&mut report.alerts);
         report.healthy = true;
     }
 
     fn adopt(&self, mut found: Vec<Raised>, systems: Object) -> Report {
-        let (mut report, mut log) = (locked(&self.report), locked(&self.log));
+        let (mut report, mut log) = (self.report.lock(), self.log.lock());
         let mut note = |event: &str, raised: &Raised| {
             let Raised { system, alert: Alert { code, say }, .. } = raised;
             let time = timestamp(SystemTime::now());
@@ -127,7 +128,7 @@ impl Show {
 
     /// A fresh report, from close by.
     pub(crate) async fn health(&self) -> Report {
-        *locked(&self.0.watchdog.asked) = Some(Instant::now());
+        *self.0.watchdog.asked.lock() = Some(Instant::now());
         let report = self.check_all().await;
         self.refresh_banner();
         report
@@ -136,7 +137,7 @@ impl Show {
     async fn check_all(&self) -> Report {
         let watchdog = &self.0.watchdog;
         let _round = watchdog.round.lock().await;
-        let is_asked = locked(&watchdog.asked).is_some_and(|asked| asked.elapsed() < ATTENTION);
+        let is_asked = watchdog.asked.lock().is_some_and(|asked| asked.elapsed() < ATTENTION);
         let closely = is_asked || self.is_on();
         let start = |system: Arc<dyn System>| (system.name(), tokio::spawn(check(system, closely)));
         let checks: Vec<_> = watchdog.systems().into_iter().map(start).collect();
@@ -161,7 +162,7 @@ impl Show {
             "on": state.on,
             "allow": state.allow,
             "settings": state.settings,
-            "alerts": locked(&watchdog.report).alerts,
+            "alerts": watchdog.report.lock().alerts,
         });
         watchdog.banner.send_if_modified(|old| std::mem::replace(old, banner) != *old);
     }

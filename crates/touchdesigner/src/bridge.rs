@@ -3,10 +3,11 @@
 use std::{
     ops::Deref,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
 use tools::{Mode, Outcome, Refusal};
@@ -14,7 +15,7 @@ use tools::{Mode, Outcome, Refusal};
 use crate::{
     INSTALL_HINT,
     launch::Launches,
-    locked, mode, now, on_disk, process,
+    mode, now, on_disk, process,
     settings::{Settings, Setup},
     status::{State, Status},
     transport::Exchange,
@@ -121,19 +122,19 @@ impl Bridge {
 
     /// Whether a folder was known when somebody last asked. Reads nothing.
     pub fn is_set_up(&self) -> bool {
-        locked(&self.folder).is_some()
+        self.folder.lock().is_some()
     }
 
     /// Notices an `install` made while the deck runs. During a show the folder does not move.
     pub fn folder(&self) -> Result<PathBuf, Refusal> {
-        let mut known = locked(&self.folder);
+        let mut known = self.folder.lock();
         if known.is_none() || self.mode.borrow().rules.is_none() {
             let installed = || Setup::read(&self.home).map(|it| Some(it?.folder(&self.home)));
             let found = self.settings.folder.clone().map_or_else(installed, |it| Ok(Some(it)));
             let found = found
                 .map_err(|error| Refusal::new("not_set_up", format!("{error:#}."), INSTALL_HINT))?;
             if found != *known {
-                *locked(&self.last_status) = None;
+                *self.last_status.lock() = None;
                 *known = found;
             }
         }
@@ -142,7 +143,7 @@ impl Bridge {
     }
 
     pub fn status(&self, folder: &Path) -> Result<Option<Status>, Refusal> {
-        let mut last = locked(&self.last_status);
+        let mut last = self.last_status.lock();
         if let Some(status) = Status::read(folder)? {
             *last = Some(status);
         }
@@ -160,7 +161,7 @@ impl Bridge {
             Some(status) if status.busy.is_some() => State::Busy,
             Some(status) if status.is_silent() => State::Down,
             Some(_) => State::Ok,
-            None if locked(&self.launches).is_pending(last_beat) => State::Starting,
+            None if self.launches.lock().is_pending(last_beat) => State::Starting,
             // One that ran beside the bridge's own is somebody's other project.
             None => match process::newest_start().filter(|start| *start + 1.0 > last_beat) {
                 Some(start) if now() - start < STARTING_SECONDS => State::Starting,
@@ -179,14 +180,14 @@ impl Bridge {
 
     /// After the operator's own start or end of a show, this deck's mode is the folder's.
     pub fn take_over(&self) {
-        *locked(&self.may_take_over) = true;
+        *self.may_take_over.lock() = true;
     }
 
     /// Makes the folder's mode the deck's.
     pub fn share_mode(&self, folder: &Path) -> Result<(), Refusal> {
         // A bridge of another version would misread ours, and might take it for the end of a show.
         let seen = self.status(folder)?.map(|status| status.lock);
-        let mut may_take_over = locked(&self.may_take_over);
+        let mut may_take_over = self.may_take_over.lock();
         let rules = self.mode.borrow().rules.clone();
         let wanted = mode::Record::new(&self.home, rules.as_ref(), &self.settings.tox_roots);
         wanted.share(folder, seen.as_ref(), *may_take_over)?;

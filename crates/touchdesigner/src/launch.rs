@@ -11,7 +11,7 @@ use tools::Refusal;
 
 use crate::{
     bridge::{Bridge, STARTING_SECONDS, Sight},
-    locked, now,
+    now,
     status::State,
 };
 
@@ -53,7 +53,7 @@ pub fn settled_sight(bridge: &Bridge) -> Result<Sight, Refusal> {
 
 /// Opens `project`. `sight` must have found TouchDesigner off.
 pub fn open(bridge: &Bridge, sight: &Sight, project: &Path) -> Result<(), Refusal> {
-    let mut launches = locked(&bridge.launches);
+    let mut launches = bridge.launches.lock();
     if launches.is_pending(sight.status.as_ref().map_or(0.0, |status| status.time)) {
         return Ok(());
     }

@@ -19,7 +19,6 @@ mod watch;
 use std::{
     io::{self, Write},
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -53,10 +52,6 @@ impl Touchdesigner {
         let bridge = self.0.clone();
         registry.list_when(Toolset::Touchdesigner, move || bridge.folder().is_ok());
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn unix_seconds(time: SystemTime) -> f64 {

@@ -4,15 +4,15 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
-    sync::Mutex,
     thread::sleep,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tools::{Object, Outcome, Refusal, Success};
 
-use crate::{FORMAT, installer::known_code, locked, now, picture, publish, status::Status};
+use crate::{FORMAT, installer::known_code, now, picture, publish, status::Status};
 
 /// A command that has begun is waited for this long, while TouchDesigner shows signs of life.
 const LONGEST_SECONDS: f64 = 100.0;
@@ -43,7 +43,7 @@ impl<'a> Exchange<'a> {
             "params": params,
         });
         let content = command.to_string();
-        let mut sent = locked(&SENT);
+        let mut sent = SENT.lock();
         *sent += 1;
         let id = format!("{:.0}-{}-{:08}", now() * 1e3, std::process::id(), *sent);
         let exchange = Self {

@@ -2,17 +2,17 @@
 
 use std::{
     collections::VecDeque,
-    sync::Mutex,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use show::{Health, Pending, System};
 use tools::{Mode, Object, Refusal};
 
 use crate::{
     bridge::Bridge,
-    launch, locked, mode, on_disk,
+    launch, mode, on_disk,
     saves::Series,
     status::{State, Status},
 };
@@ -63,9 +63,9 @@ impl Watch {
             && closely
             && sight.state == State::Ok
         {
-            let previous = locked(&self.output).take();
+            let previous = self.output.lock().take();
             let sample = check_output(&self.bridge, output, previous, &mut health).await;
-            *locked(&self.output) = sample;
+            *self.output.lock() = sample;
         }
         health
     }
@@ -88,7 +88,7 @@ impl Watch {
             health.alert("frame_time_high", format!("{time:.1} ms (budget {budget:.1} ms)"));
         }
         if let Some(count) = status.figure("dropped_frames") {
-            let mut drops = locked(&self.drops);
+            let mut drops = self.drops.lock();
             drops.retain(|(at, boot, _)| at.elapsed() < DROPS_WINDOW && *boot == status.boot);
             let recent = drops.front().map_or(0.0, |(.., before)| count - before);
             drops.push_back((Instant::now(), status.boot.clone(), count));

@@ -20,10 +20,11 @@ interface Entry {
 }
 
 function journalRow(entry: Entry): HTMLElement {
-  const { name, action, output, path, allow } = entry.arguments ?? {};
+  const { name, action, output, path, allow, at } = entry.arguments ?? {};
   const what = [
     entry.tool.replace(/^hydra_/, ""),
     name ?? action ?? output ?? path ?? allow,
+    at && `at ${at}`,
   ].flat();
   const [tag, who] =
     entry.role === "operator" ? ["human", "you"] : [entry.role, entry.client ?? entry.role];

@@ -8,11 +8,12 @@ mod tests;
 use std::io::{Cursor, Read};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use base64::Engine as _;
 use image::{DynamicImage, ImageDecoder};
+use parking_lot::Mutex;
 
 use crate::moving::{Clip, is_video};
 use crate::{Folders, MAX_SIDE, Size};
@@ -176,7 +177,7 @@ impl Loader {
         }
         let version = (path, metadata.modified().ok(), metadata.len(), kind);
         let cache = if kind == Kind::Video { &self.clips } else { &self.images };
-        let cache = || cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || cache.lock();
         if let Some(known) = cache().get(&version) {
             return Ok(known.clone());
         }

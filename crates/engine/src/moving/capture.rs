@@ -3,8 +3,10 @@
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::decoder::{Decoder, Stopper};
 use super::{Device, Pixels, REST_SECONDS, Shown};
@@ -43,7 +45,7 @@ struct Shared {
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     fn is_wanted(&self) -> bool {
@@ -132,8 +134,7 @@ impl Capture {
             }
         }
         let is_opening = |state: &mut State| state.latest.is_none() && state.fault.is_none();
-        let waited = shared.changed.wait_timeout_while(state, patience, is_opening);
-        let state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        shared.changed.wait_while_for(&mut state, is_opening, patience);
         let is_new = std::mem::replace(&mut self.frames_seen, state.frames) != state.frames;
         let pixels = state.latest.clone().filter(|_| is_new);
         Shown { pixels, fault: state.fault.clone(), time: 0.0 }

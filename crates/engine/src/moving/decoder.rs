@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use ffmpeg::Complaints;
+use parking_lot::Mutex;
 
 use super::Pixels;
 use crate::{MAX_SIDE, Size};
@@ -22,7 +23,7 @@ pub struct Stopper(Arc<Mutex<Child>>);
 
 impl Stopper {
     pub fn stop(&self) {
-        let mut child = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut child = self.0.lock();
         // It may have ended already.
         let _ = child.kill().and_then(|()| child.wait());
     }

@@ -1,8 +1,10 @@
 //! A video file on the sketch's clock. A thread decodes a few frames ahead of the one that is wanted.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{Clip, Pixels, REST_SECONDS, Shown};
 
@@ -59,7 +61,7 @@ struct Shared {
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, Reel> {
-        self.reel.lock().unwrap_or_else(PoisonError::into_inner)
+        self.reel.lock()
     }
 
     fn update(&self, change: impl FnOnce(&mut Reel)) {
@@ -69,8 +71,9 @@ impl Shared {
 
     /// False once the reel has been closed.
     fn wait_while(&self, waits: impl Fn(&Reel) -> bool) -> bool {
-        let reel = self.changed.wait_while(self.lock(), |reel| !reel.closed && waits(reel));
-        reel.is_ok_and(|reel| !reel.closed)
+        let mut reel = self.lock();
+        self.changed.wait_while(&mut reel, |reel| !reel.closed && waits(reel));
+        !reel.closed
     }
 
     fn decode(&self, clip: &Clip, first: u64) -> Result<(), String> {
@@ -212,9 +215,8 @@ impl Video {
             (false, true) => PATIENCE_AFTER_REST,
             (false, false) => Duration::ZERO,
         };
-        let waited =
-            shared.changed.wait_timeout_while(shared.lock(), patience, |reel| !reel.has_wanted());
-        let reel = waited.unwrap_or_else(PoisonError::into_inner).0;
+        let mut reel = shared.lock();
+        shared.changed.wait_while_for(&mut reel, |reel| !reel.has_wanted(), patience);
         let stalled = (exact && !reel.has_wanted()).then(|| "ffmpeg has stalled".to_owned());
         let new = reel.ready.front().filter(|decoded| Some(decoded.position) != self.shown);
         if let Some(decoded) = new {

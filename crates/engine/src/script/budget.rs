@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rquickjs::allocator::{Allocator, RustAllocator};
 
 use crate::{Problem, ProblemKind};
@@ -105,13 +106,12 @@ impl Watchdog {
     }
 
     pub fn set_block(&self, name: String) {
-        *self.block.lock().unwrap_or_else(PoisonError::into_inner) = name;
+        *self.block.lock() = name;
     }
 
     /// The block whose code ran last.
     pub fn block(&self) -> Option<String> {
-        Some(self.block.lock().unwrap_or_else(PoisonError::into_inner).clone())
-            .filter(|name| !name.is_empty())
+        Some(self.block.lock().clone()).filter(|name| !name.is_empty())
     }
 }
 

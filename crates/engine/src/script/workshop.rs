@@ -4,7 +4,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::num::NonZeroUsize;
 use std::rc::{Rc, Weak};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::budget::Watchdog;
 use crate::content::{Content, State};
@@ -67,11 +69,11 @@ impl Default for Inputs {
 
 impl Inputs {
     pub fn set(&self, snapshot: &str) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = snapshot.into();
+        *self.0.lock() = snapshot.into();
     }
 
     pub fn latest(&self) -> Arc<str> {
-        Arc::clone(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        Arc::clone(&self.0.lock())
     }
 }
 

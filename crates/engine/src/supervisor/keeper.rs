@@ -1,11 +1,12 @@
 //! Keeps the live child running: when it dies, a new one gets the same program and clock.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
-use super::process::{Death, News, Process, lock};
+use super::process::{Death, News, Process};
 use super::{PATIENCE, remove_culprit};
 use crate::protocol::{Answer, Call, Launch, Role};
 use crate::{
@@ -82,11 +83,11 @@ impl Keeper {
         let on_news = move |news| match news {
             News::Frame(frame) => drop(frames.send_replace(Some(Arc::new(frame)))),
             News::Event(event) => {
-                if let Event::Misbehaved { block, .. } = &event {
-                    lock(&memory).program.retain(|other| other != block);
+                if let Event::Misbehaved { block, .. } = &*event {
+                    memory.lock().program.retain(|other| other != block);
                 }
                 // Nobody may be listening.
-                let _ = events.send(event);
+                let _ = events.send(*event);
             }
         };
         Process::spawn(&Launch { role: Role::Live, folders: self.folders.clone() }, on_news)
@@ -95,7 +96,7 @@ impl Keeper {
 
     async fn watch(&self, process: &Process, is_restart: bool) -> Death {
         let restoring = is_restart.then(|| {
-            let memory = lock(&self.memory);
+            let memory = self.memory.lock();
             process.tell(&Call::Inputs(memory.inputs.clone()));
             let call = Call::Play {
                 program: memory.program.clone(),
@@ -118,7 +119,7 @@ impl Keeper {
                 return death;
             }
             match process.call(&Call::Status, HEARTBEAT_PATIENCE).await {
-                Ok(Ok(Answer::Status(status))) => lock(&self.memory).set_clock(&status.stage),
+                Ok(Ok(Answer::Status(status))) => self.memory.lock().set_clock(&status.stage),
                 Ok(_) => {}
                 Err(death) => return death,
             }
@@ -132,7 +133,7 @@ impl Keeper {
 
     /// Takes out the block that caused the death, if one did, and says what happened.
     fn mourn(&self, death: Death, lived: Duration) -> u32 {
-        let mut memory = lock(&self.memory);
+        let mut memory = self.memory.lock();
         let (reason, is_innocent) = (death.reason(), matches!(death, Death::Ended(_)));
         if std::mem::take(&mut memory.is_rehearsing) || is_innocent {
             self.tell(Event::Restarted { reason });
@@ -169,7 +170,7 @@ impl Keeper {
                     // The first poll sends the program, so that it goes before any caller's call.
                     let publish = async {
                         self.live.send_replace(Some(process.clone()));
-                        running.tell(&Call::Inputs(lock(&self.memory).inputs.clone()));
+                        running.tell(&Call::Inputs(self.memory.lock().inputs.clone()));
                         self.live.closed().await;
                     };
                     tokio::select! {
@@ -183,7 +184,7 @@ impl Keeper {
                     Death::Exited(error.to_string())
                 }
             };
-            if lock(&self.memory).closed || self.live.is_closed() {
+            if self.memory.lock().closed || self.live.is_closed() {
                 return;
             }
             let crashes = self.mourn(death, started.elapsed());

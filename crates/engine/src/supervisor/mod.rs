@@ -4,14 +4,15 @@ mod bench;
 mod keeper;
 mod process;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
 use self::bench::Bench;
 use self::keeper::{Keeper, LiveProcess, Memory};
-use self::process::{Process, lock};
+use self::process::Process;
 use crate::protocol::{Answer, Audition, Call, Candidate, Role};
 use crate::{
     Block, EngineError, Event, Folders, Frames, Function, LiveFrame, Look, MAX_FEED_FPS,
@@ -87,7 +88,7 @@ impl Engine {
     }
 
     fn candidate(&self, program: &[Block], written: &[String]) -> Candidate {
-        let memory = lock(&self.0.memory);
+        let memory = self.0.memory.lock();
         Candidate {
             program: program.into(),
             written: written.into(),
@@ -145,9 +146,9 @@ impl Engine {
         // While nobody gets its frames, the live child does it, and so compiles each shader once.
         if !(is_fed || is_thorough || has_loads || is_draft) {
             let live = self.live().await?;
-            lock(&self.0.memory).is_rehearsing = true;
+            self.0.memory.lock().is_rehearsing = true;
             answer = live.call(&call, PATIENCE).await.ok();
-            lock(&self.0.memory).is_rehearsing &= answer.is_none();
+            self.0.memory.lock().is_rehearsing &= answer.is_none();
         }
         let bench = if is_draft { &self.0.preview } else { &self.0.rehearsal };
         let answer = match answer {
@@ -179,7 +180,7 @@ impl Engine {
         let call = Call::Play { program: program.into(), transition, time: None };
         let Answer::Report(report) = self.ask_live(&call).await? else { return unexpected() };
         if report.errors.is_empty() || transition == Transition::Restore {
-            lock(&self.0.memory).set_program(program.into());
+            self.0.memory.lock().set_program(program.into());
         }
         Ok(report)
     }
@@ -225,12 +226,12 @@ impl Engine {
 
     /// The rate of the fastest taker of [`Self::frames`].
     pub fn feed_fps(&self) -> Option<f64> {
-        lock(&self.0.feeds).iter().copied().reduce(f64::max)
+        self.0.feeds.lock().iter().copied().reduce(f64::max)
     }
 
     async fn ask_status(&self, call: &Call) -> Result<Status, EngineError> {
         let Answer::Status(status) = self.ask_live(call).await? else { return unexpected() };
-        lock(&self.0.memory).set_clock(&status.stage);
+        self.0.memory.lock().set_clock(&status.stage);
         Ok(*status)
     }
 
@@ -241,7 +242,7 @@ impl Engine {
         let (engine, mut latest) = (self.clone(), self.0.frames.subscribe());
         let fps = if fps >= 1.0 { fps.min(MAX_FEED_FPS) } else { 1.0 };
         let call = Call::Feed { fps };
-        lock(&self.0.feeds).push(fps);
+        self.0.feeds.lock().push(fps);
         tokio::spawn(async move {
             let renew = async {
                 loop {
@@ -256,14 +257,14 @@ impl Engine {
                 }
             };
             tokio::select! { () = renew => {}, () = forward => {}, () = sender.closed() => {} }
-            lock(&engine.0.feeds).extract_if(.., |other| *other == fps).next();
+            engine.0.feeds.lock().extract_if(.., |other| *other == fps).next();
         });
         receiver
     }
 
     /// Hands over the snapshot that `web/runtime/inputs.ts` describes. It wakes nothing.
     pub fn set_inputs(&self, snapshot: String) {
-        let mut memory = lock(&self.0.memory);
+        let mut memory = self.0.memory.lock();
         if let Some(Ok(process)) = &*self.0.live.borrow() {
             process.tell(&Call::Inputs(snapshot.clone()));
         }
@@ -280,7 +281,7 @@ impl Engine {
 
     /// Ends the live child. The others end with the last handle, or with this process.
     pub async fn shutdown(&self) {
-        lock(&self.0.memory).closed = true;
+        self.0.memory.lock().closed = true;
         let live = self.0.live.borrow().clone();
         if let Some(Ok(process)) = live {
             process.stop().await;

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -42,7 +43,7 @@ const MAX_PULSES_TO_START: u32 = 50;
 
 /// What a child says unasked.
 pub enum News {
-    Event(Event),
+    Event(Box<Event>),
     Frame(LiveFrame),
 }
 
@@ -62,22 +63,10 @@ pub struct Process {
     death: watch::Receiver<Option<Death>>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn command(launch: &Launch) -> std::io::Result<Command> {
-    // On Linux this stays the running program after an upgrade has replaced its file.
-    let program =
-        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(program);
-    command.arg(CHILD_ARGUMENT).arg(serde_json::to_string(launch)?).env_remove("HYDRA_DECK_TOKEN");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-    // Ctrl-C in the deck's terminal is for the deck, which would take a dead child for a crash.
-    #[cfg(unix)]
-    command.arg0("hydra-deck").process_group(0);
-    #[cfg(windows)]
-    command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
+    let mut command = Command::from(::child::command(CHILD_ARGUMENT)?);
+    command.arg(serde_json::to_string(launch)?).kill_on_drop(true);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)
 }
 
@@ -108,12 +97,12 @@ async fn listen(
                 if let Some(png) = answer.as_mut().ok().and_then(Answer::png) {
                     *png = picture;
                 }
-                if let Some(reply) = lock(waiting).replies.remove(&id) {
+                if let Some(reply) = waiting.lock().replies.remove(&id) {
                     // The caller may have stopped waiting.
                     let _ = reply.send(answer);
                 }
             }
-            Message::Event(event) => on_news(News::Event(event)),
+            Message::Event(event) => on_news(News::Event(event.into())),
             Message::Frame { size, time } => {
                 on_news(News::Frame(LiveFrame::new(size, time, picture)))
             }
@@ -206,7 +195,7 @@ impl Process {
     /// Sends the call now. If no answer comes within `patience`, the child is killed.
     pub fn call(&self, call: &Call, patience: Duration) -> impl Future<Output = Outcome> + use<'_> {
         let (reply, answer) = oneshot::channel();
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         waiting.last_id += 1;
         let id = waiting.last_id;
         waiting.replies.insert(id, reply);

@@ -126,9 +126,8 @@ impl Watch<'_> {
                 started.text("say")
             });
         } else if alerts(report).any(|alert| text(&alert["code"]).ends_with("_not_running")) {
-            let operator = finder::as_operator(self.home);
             let Answer { json, .. } =
-                operator.call(Door::Rest, CLIENT, "show_operate", &json!({ "reopen": true })).await;
+                self.link.call(Door::Rest, CLIENT, "show_operate", &json!({ "reopen": true })).await;
             let notes = json.get("notes").and_then(Value::as_array);
             notes.into_iter().flatten().for_each(|note| self.tell_of(text(note)));
         }
@@ -151,7 +150,8 @@ impl Watch<'_> {
 }
 
 pub async fn run(home: &Home, options: &Options) -> Result<ExitCode> {
-    let (link, starter) = (finder::as_agent(home), Link::new(Starter::new(home, false)?, None));
+    // As the operator, or its questions would fill the page's list of agents' calls.
+    let (link, starter) = (finder::as_operator(home), Link::new(Starter::new(home, false)?, None));
     let mut watch = Watch { home, options, link, starter, has_seen_deck: false, told: None };
     loop {
         let report = watch.report().await;

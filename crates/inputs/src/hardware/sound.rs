@@ -1,10 +1,11 @@
 //! Sound devices, through cpal.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{Data, Device, ErrorKind, FromSample, SampleFormat, SizedSample, Stream};
+use parking_lot::Mutex;
 
 use crate::{Fault, Sound};
 
@@ -150,7 +151,7 @@ impl Speakers {
         let queue = Arc::new(Mutex::new(VecDeque::new()));
         let waiting = Arc::clone(&queue);
         let fill = move |samples: &mut [f32], _: &_| {
-            let mut waiting = waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut waiting = waiting.lock();
             samples.fill_with(|| waiting.pop_front().unwrap_or(0.0));
         };
         let config = cpal::StreamConfig {
@@ -165,7 +166,7 @@ impl Speakers {
     }
 
     pub fn play(&self, sound: &Sound) {
-        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queue = self.queue.lock();
         // The device's clock drifts from ours, so now and then the queue runs dry or overflows.
         if queue.is_empty() || queue.len() > MAX_QUEUED {
             queue.resize(CUSHION, 0.0);

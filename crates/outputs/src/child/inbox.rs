@@ -1,12 +1,12 @@
 //! The newest frame from the deck. A newer one replaces it, so nothing queues.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use engine::Size;
+use parking_lot::{Condvar, Mutex};
 
-use crate::lock;
 use crate::protocol::FrameHeader;
 
 /// How long a hung output may outlive the deck.
@@ -40,14 +40,14 @@ impl Inbox {
             let mut stdin = io::stdin().lock();
             let mut buffer = Vec::new();
             while let Ok(frame) = read_frame(&mut stdin, buffer, flip) {
-                let mut slot = lock(slot);
+                let mut slot = slot.lock();
                 let unsent = slot.newest.replace(frame);
                 buffer = unsent.map_or_else(|| std::mem::take(&mut slot.spare), |old| old.rgba);
                 drop(slot);
                 changed.notify_one();
                 wake();
             }
-            lock(slot).is_closed = true;
+            slot.lock().is_closed = true;
             changed.notify_one();
             wake();
             std::thread::sleep(GRACE);
@@ -57,15 +57,15 @@ impl Inbox {
     }
 
     pub fn is_open(&self) -> bool {
-        !lock(&self.0.0).is_closed
+        !self.0.0.lock().is_closed
     }
 
     /// Replaces `held` if a new frame comes in time, and says whether one did.
     pub fn renew(&self, held: &mut Option<Frame>, patience: Duration) -> bool {
         let (slot, changed) = &*self.0;
         let is_idle = |slot: &mut Slot| slot.newest.is_none() && !slot.is_closed;
-        let waited = changed.wait_timeout_while(lock(slot), patience, is_idle);
-        let (mut slot, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut slot = slot.lock();
+        changed.wait_while_for(&mut slot, is_idle, patience);
         let Some(frame) = slot.newest.take() else { return false };
         if let Some(old) = held.replace(frame) {
             slot.spare = old.rgba;

@@ -1,9 +1,10 @@
 //! Keeps one output running: feeds its process, and starts another when that dies or hangs.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::Size;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::io::AsyncWriteExt;
@@ -12,7 +13,6 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::process::{OPENING, Process};
-use crate::lock;
 use crate::pace::{Due, Meter};
 use crate::protocol::{Fault, FrameHeader, Kind, Report, Spec, Task};
 
@@ -100,12 +100,12 @@ impl Output {
 
     /// How its first start went, once that is known.
     pub fn opened(&self) -> Option<Result<(), Fault>> {
-        let observed = lock(&self.observed);
+        let observed = self.observed.lock();
         observed.pid.map(|_| Ok(())).or_else(|| observed.fault.clone().map(Err))
     }
 
     pub fn status(&self) -> Status {
-        let observed = lock(&self.observed);
+        let observed = self.observed.lock();
         let state = match (observed.pid, observed.last_frame) {
             (None, _) if observed.fault.is_some() => State::Restarting,
             (None, _) | (_, None) => State::Starting,
@@ -164,7 +164,7 @@ impl Keeper {
     }
 
     fn note(&self, fault: Fault) {
-        let mut observed = lock(&self.observed);
+        let mut observed = self.observed.lock();
         let was_open = observed.pid.take().is_some();
         if was_open || observed.fault.as_ref() != Some(&fault) {
             tracing::warn!("{} {:?}: {}", self.spec.kind.title(), self.spec.name, fault.say);
@@ -177,12 +177,12 @@ impl Keeper {
     /// Ends well only when a person dismisses the output.
     async fn serve(&self, process: &mut Process, stdin: ChildStdin) -> Result<(), Fault> {
         if let Report::Opened { seen_as } = process.report(OPENING).await? {
-            let mut observed = lock(&self.observed);
+            let mut observed = self.observed.lock();
             (observed.pid, observed.seen_as) = (process.id(), seen_as);
         }
         let listen = async {
             while let Report::Alive { frame, receivers } = process.report(HUNG).await? {
-                let (mut observed, now) = (lock(&self.observed), Instant::now());
+                let (mut observed, now) = (self.observed.lock(), Instant::now());
                 observed.receivers = receivers;
                 if let Some(number) = frame {
                     observed.meter.count(number, now);
@@ -208,7 +208,7 @@ impl Keeper {
             stdin.write_all(&FrameHeader { number, size: frame.size }.to_bytes()).await?;
             stdin.write_all(&frame.rgba).await?;
             stdin.flush().await?;
-            lock(&self.observed).size = Some(frame.size);
+            self.observed.lock().size = Some(frame.size);
         }
         Ok(())
     }

@@ -27,19 +27,10 @@ impl Process {
     }
 
     fn spawn(task: &Task) -> io::Result<(Self, ChildStdin)> {
-        // On Linux this stays the running program after an upgrade has replaced its file.
-        let is_linux = cfg!(target_os = "linux");
-        let program = if is_linux { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let (stderr, stderr_end) = io::pipe()?;
-        let mut command = Command::new(program);
-        command.arg(CHILD_ARGUMENT).arg(serde_json::to_string(task)?);
-        command.env_remove("HYDRA_DECK_TOKEN").kill_on_drop(true);
+        let mut command = Command::from(::child::command(CHILD_ARGUMENT)?);
+        command.arg(serde_json::to_string(task)?).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr_end);
-        // Ctrl-C in the deck's terminal is for the deck, which would take a dead child for a crash.
-        #[cfg(unix)]
-        command.arg0("hydra-deck").process_group(0);
-        #[cfg(windows)]
-        command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
         let mut child = command.spawn()?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         crate::widen(&stdin);

@@ -7,11 +7,12 @@ mod take;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use engine::Size;
 use hydra::Hydra;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -19,7 +20,6 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tools::{Call, Effect, Refusal, Tool, Toolset};
 
-use crate::lock;
 use crate::pace::paced;
 use take::{Ffmpeg, Progress, SPARE_BYTES, Take};
 
@@ -100,7 +100,7 @@ struct Recording {
 
 impl Recording {
     fn is_running(&self) -> bool {
-        lock(&self.progress).ended.is_none()
+        self.progress.lock().ended.is_none()
     }
 
     fn bytes(&self) -> u64 {
@@ -111,12 +111,12 @@ impl Recording {
         let Some((stop, task)) = self.running.take() else { return };
         drop(stop);
         if let Err(error) = task.await {
-            lock(&self.progress).ended = Some(Err(error.to_string()));
+            self.progress.lock().ended = Some(Err(error.to_string()));
         }
     }
 
     fn answer(&self) -> Answer {
-        let progress = lock(&self.progress);
+        let progress = self.progress.lock();
         let recording = progress.ended.is_none();
         let file = Recorded {
             path: self.path.display().to_string(),
@@ -155,7 +155,7 @@ impl Recorder {
     /// Why the last recording ended by itself, if it did.
     pub fn failure(&self) -> Option<String> {
         let latest = self.latest.try_lock().ok()?;
-        lock(&latest.as_ref()?.progress).ended.clone()?.err()
+        latest.as_ref()?.progress.lock().ended.clone()?.err()
     }
 
     pub async fn shutdown(&self) {
@@ -220,7 +220,7 @@ impl Recorder {
         while recording.is_running() && recording.bytes() == 0 && Instant::now() < deadline {
             sleep(POLL).await;
         }
-        let ended = lock(&recording.progress).ended.clone();
+        let ended = recording.progress.lock().ended.clone();
         match ended {
             Some(Err(why)) if recording.bytes() == 0 => Err(failed(why)),
             _ => Ok(recording),

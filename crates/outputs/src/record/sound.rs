@@ -1,16 +1,15 @@
 //! Lays the sound that the deck hears on a recording's clock.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use inputs::Sound;
+use parking_lot::Mutex;
 use rubato::{
     Resampler, SincFixedIn, SincInterpolationParameters, SincInterpolationType, WindowFunction,
 };
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 use tokio::task::JoinHandle;
-
-use crate::lock;
 
 pub const SAMPLE_RATE: u32 = 48_000;
 pub const CHANNELS: u32 = 2;
@@ -106,7 +105,7 @@ impl Soundtrack {
         let listener = tokio::spawn(async move {
             loop {
                 match sounds.recv().await {
-                    Ok(sound) => lock(&shared).hear(&sound, start.elapsed().as_secs_f64()),
+                    Ok(sound) => shared.lock().hear(&sound, start.elapsed().as_secs_f64()),
                     Err(RecvError::Lagged(_)) => {}
                     Err(RecvError::Closed) => return,
                 }
@@ -116,11 +115,11 @@ impl Soundtrack {
     }
 
     pub fn has_sound(&self) -> bool {
-        lock(&self.timeline).has_sound
+        self.timeline.lock().has_sound
     }
 
     pub fn take(&self, until: Duration, is_last: bool) -> (Duration, Vec<u8>) {
-        lock(&self.timeline).take(until, is_last)
+        self.timeline.lock().take(until, is_last)
     }
 }
 

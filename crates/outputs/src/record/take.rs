@@ -3,10 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::{LiveFrame, Size};
+use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
 use tokio::sync::oneshot;
@@ -16,7 +17,7 @@ use super::MAX_SECONDS;
 use super::matroska::{self, Track};
 use super::sound::{CHANNELS, SAMPLE_RATE, Soundtrack};
 use crate::pace::{Due, Meter};
-use crate::{lock, movie, picture};
+use crate::{movie, picture};
 
 /// The deck needs some room to save the piece.
 pub const SPARE_BYTES: u64 = 500_000_000;
@@ -127,7 +128,7 @@ impl Take {
         if let Err(why) = &ended {
             tracing::warn!("the recording {} ended early: {why}", self.path.display());
         }
-        lock(&self.progress).ended = Some(ended);
+        self.progress.lock().ended = Some(ended);
     }
 
     async fn feed(
@@ -144,7 +145,7 @@ impl Take {
         let (mut slot, mut is_last, mut disk_checked) = (0, slots == 1, start);
         loop {
             if let Some((number, newest)) = self.due.borrow_and_update().clone() {
-                lock(&self.progress).meter.count(number, Instant::now());
+                self.progress.lock().meter.count(number, Instant::now());
                 frame = newest;
             }
             let frame = at_size(Arc::clone(&frame), size).await?;
@@ -155,7 +156,7 @@ impl Take {
                 ffmpeg.write_block(Track::Sound, at, &samples).await?;
             }
             {
-                let mut progress = lock(&self.progress);
+                let mut progress = self.progress.lock();
                 (progress.length, progress.has_sound) = (length, self.soundtrack.has_sound());
             }
             if slot == slots - 1 && self.limit.is_none() {

@@ -10,18 +10,17 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     num::NonZeroUsize,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::Arc,
     thread,
 };
 
 pub use index::{Index, Match};
 use lru::LruCache;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use symbol::{Kind, Member, Role, Symbol};
 use walkdir::{DirEntry, WalkDir};
-
-use crate::locked;
 
 const PACKAGES_KEPT: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 const MAX_FILES: usize = 20_000;
@@ -81,14 +80,14 @@ impl Library {
 
     fn package(&self, name: Name, folder: PathBuf, is_installed: bool) -> Arc<Package> {
         let stamp = stamp(&folder, is_installed);
-        if let Some(known) = locked(&self.0).get(&folder).filter(|known| known.stamp == stamp) {
+        if let Some(known) = self.0.lock().get(&folder).filter(|known| known.stamp == stamp) {
             return Arc::clone(known);
         }
         let mut package =
             Package { name, folder, symbols: Vec::new(), problems: Vec::new(), stamp };
         package.read();
         let package = Arc::new(package);
-        locked(&self.0).put(package.folder.clone(), Arc::clone(&package));
+        self.0.lock().put(package.folder.clone(), Arc::clone(&package));
         package
     }
 }

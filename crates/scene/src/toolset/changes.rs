@@ -9,7 +9,6 @@ use super::{Answer, Tools, default_to, typed, wire};
 use crate::{
     Scenes, blocking,
     diff::{self, Diff, Snapshot},
-    locked,
 };
 
 pub fn declare(tools: &Tools) -> Vec<Tool> {
@@ -88,16 +87,16 @@ async fn mark(scenes: Scenes, _: Call, Mark { mark }: Mark) -> Result<Answer<Mar
     let now = snapshot(&scenes).await?;
     let (page, count) = (now.page, now.rows.len());
     let notes = now.is_partial.then_some(PARTIAL).into_iter().collect();
-    locked(&scenes.0.marks).set(&mark, now);
+    scenes.0.marks.lock().set(&mark, now);
     Ok(Answer { result: Marked { mark, count, notes }, page })
 }
 
 async fn compare(scenes: Scenes, _: Call, asked: Comparison) -> Result<Answer<Compared>, Refusal> {
-    let then = locked(&scenes.0.marks).get(&asked.since.mark);
+    let then = scenes.0.marks.lock().get(&asked.since.mark);
     let Some(then) = then else {
         scenes.page().await?;
         let say = format!("There is no mark called {:?}.", asked.since.mark);
-        let marks = locked(&scenes.0.marks).names();
+        let marks = scenes.0.marks.lock().names();
         return Err(Refusal::new("not_found", say, "Call scene_mark first.").with("marks", marks));
     };
     let now = snapshot(&scenes).await?;
