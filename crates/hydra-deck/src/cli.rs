@@ -7,8 +7,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        call, chat, check, connect, doctor, extension, list, mcp, open, render, serve, show,
-        status, stop, toolbox, touchdesigner, watch,
+        acp, agent, call, chat, check, connect, doctor, extension, list, mcp, open, render, serve,
+        session, show, status, stop, token, toolbox, touchdesigner, watch,
     },
     home::Home,
 };
@@ -53,6 +53,14 @@ pub enum Command {
     Chat(chat::Options),
     /// List and manage the tools that agents have written
     Toolbox(toolbox::Options),
+    /// List, start or join the agent sessions that the page and VS Code share
+    Session(session::Options),
+    /// List, add or choose the agents that sessions run
+    Agent(agent::Options),
+    /// Let VS Code and other editors reach the sessions
+    Token(token::Options),
+    /// Serve the built-in agent to an editor, as ACP on stdio
+    Acp(acp::Options),
     /// Add the deck to an MCP client's settings
     Connect(connect::Options),
     /// Write out the browser extension for hydra.ojack.xyz and other Hydra pages
@@ -81,6 +89,10 @@ impl Command {
             Self::Mcp(options) => block_on(mcp::run(&home, options)),
             Self::Chat(options) => block_on(chat::run(&home, options)),
             Self::Toolbox(options) => block_on(toolbox::run(&home, options)),
+            Self::Session(options) => block_on(session::run(&home, options)),
+            Self::Agent(options) => agent::run(&home, options),
+            Self::Token(options) => block_on(token::run(&home, options)),
+            Self::Acp(options) => block_on(acp::run(&home, options)),
             Self::Connect(options) => connect::run(&home, &options),
             Self::Touchdesigner(options) => block_on(touchdesigner::run(&home, options)),
             Self::Doctor => block_on(doctor::run(&home)),

@@ -73,7 +73,7 @@ impl Access {
         (is_listed || is_our_extension) && origin != self.stage_origin()
     }
 
-    /// Good for one page, for two minutes.
+    /// Good for one page or terminal, for two minutes.
     pub(crate) fn new_ticket(&self) -> std::io::Result<Secret> {
         let ticket = Secret::random()?;
         let mut tickets = lock(&self.tickets);
@@ -82,16 +82,20 @@ impl Access {
         Ok(ticket)
     }
 
+    /// Whether the ticket was good. It is no longer.
+    pub fn take_ticket(&self, ticket: &str) -> bool {
+        let mut tickets = lock(&self.tickets);
+        let used = tickets.iter().position(|(known, _)| known.matches(ticket.as_bytes()));
+        used.and_then(|index| tickets.remove(index))
+            .is_some_and(|(_, made)| made.elapsed() < TICKET_LIFE)
+    }
+
     /// The page's key, if the page has it already or brings a ticket for it.
-    pub(crate) fn unlock(&self, origin: &str, key: &str, ticket: &str) -> Option<&Secret> {
+    pub fn unlock(&self, origin: &str, key: &str, ticket: &str) -> Option<&Secret> {
         if origin != self.page_origin() {
             return None;
         }
-        let mut tickets = lock(&self.tickets);
-        let used = tickets.iter().position(|(known, _)| known.matches(ticket.as_bytes()));
-        let has_ticket = used
-            .and_then(|index| tickets.remove(index))
-            .is_some_and(|(_, made)| made.elapsed() < TICKET_LIFE);
-        (has_ticket || self.page_key.matches(key.as_bytes())).then_some(&self.page_key)
+        (self.take_ticket(ticket) || self.page_key.matches(key.as_bytes()))
+            .then_some(&self.page_key)
     }
 }

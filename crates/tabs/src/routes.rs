@@ -26,7 +26,7 @@ const SHOWN_CALLS: usize = 60;
 /// All that the routes serve.
 pub struct Site {
     pub tabs: Tabs,
-    pub access: Access,
+    pub access: Arc<Access>,
     pub gate: Gate,
     /// The library's folder.
     pub sketches: std::path::PathBuf,

@@ -1,5 +1,7 @@
 //! One module for each command.
 
+pub mod acp;
+pub mod agent;
 pub mod call;
 pub mod chat;
 pub mod check;
@@ -11,9 +13,11 @@ pub mod mcp;
 pub mod open;
 pub mod render;
 pub mod serve;
+pub mod session;
 pub mod show;
 pub mod status;
 pub mod stop;
+pub mod token;
 pub mod toolbox;
 pub mod touchdesigner;
 pub mod watch;

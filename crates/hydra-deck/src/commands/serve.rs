@@ -1,6 +1,6 @@
 //! `serve`: the deck itself.
 
-use std::{io, process::ExitCode};
+use std::{io, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use hydra::Hydra;
@@ -12,7 +12,7 @@ use tabs::{Access, Site};
 use tools::{Gate, Policy, Registry};
 use touchdesigner::Touchdesigner;
 
-use super::{status, toolbox, welcome};
+use super::{session::wiring, status, toolbox, welcome};
 use crate::{
     cli::block_on,
     config::Config,
@@ -75,6 +75,7 @@ struct Started {
     pages: Pages,
     hydra: Hydra,
     outputs: Outputs,
+    host: Arc<ahp_host::Host>,
 }
 
 impl From<anyhow::Error> for Verdict {
@@ -96,6 +97,8 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
         tracing::warn!("{warning}");
     }
     let toolbox = toolbox::open(home, &config, &options.tools_dir)?;
+    let host_settings = ahp_host::Settings::read(&config.sessions).map_err(Verdict::Failed)?;
+    let model = toolbox::configured_model(&config);
     let token = config.token.map_or_else(|| home.ensure_secret(TOKEN_FILE), Ok)?;
     let operator_key = home.ensure_secret(KEY_FILE)?;
     if token.expose() == operator_key.expose() {
@@ -122,21 +125,21 @@ async fn start(home: &Home, options: &Options) -> Result<Started, Verdict> {
     toolbox.register(&mut registry);
     let safe_mode = config.safe_mode && !options.allow_destructive;
     let gate = Gate::new(registry, Policy { safe_mode, mode: show.mode() });
+    let port = listener.port();
+    let access = Access::new(port, &operator_key, &config.allowed_origins, &config.extension_ids);
+    let access = Arc::new(access);
     let mut pages = tabs::routes(Site {
         tabs: hydra.tabs.clone(),
-        access: Access::new(
-            listener.port(),
-            &operator_key,
-            &config.allowed_origins,
-            &config.extension_ids,
-        ),
+        access: access.clone(),
         gate: gate.clone(),
         sketches: hydra.sketches_folder().into(),
         command: welcome::command(),
     });
     pages.public = pages.public.merge(scenes.routes());
+    let host = wiring::open(home, host_settings, model, port, &token).await?;
+    wiring::add_door(&mut pages, &host, access);
     let deck = Deck { gate, instructions: hydra::INSTRUCTIONS, token, operator_key };
-    Ok(Started { lock, listener, deck, pages, hydra, outputs })
+    Ok(Started { lock, listener, deck, pages, hydra, outputs, host })
 }
 
 async fn bind(port: u16) -> Result<Listener, Verdict> {
@@ -150,7 +153,7 @@ async fn bind(port: u16) -> Result<Listener, Verdict> {
 
 impl Started {
     async fn serve(self, home: &Home, options: &Options) -> Result<ExitCode> {
-        let Self { lock, listener, deck, pages, hydra, outputs } = self;
+        let Self { lock, listener, deck, pages, hydra, outputs, host } = self;
         let (port, pid) = (listener.port(), std::process::id());
         let interrupted = interruption()?;
         let address = Address { port, pid: Some(pid), token: deck.token.clone() };
@@ -166,7 +169,7 @@ impl Started {
         }
 
         listener.serve(deck, pages, interrupted).await;
-        outputs.shutdown().await;
+        tokio::join!(outputs.shutdown(), host.shutdown());
         hydra.shutdown().await;
         home.withdraw(&lock);
         tracing::info!("stopped");

@@ -1,0 +1,127 @@
+//! A chat as lines in a terminal.
+
+use ahp_types::state::{
+    ChatState, Message, ResponsePart, ToolCallPendingConfirmationState, ToolCallState, TurnState,
+};
+use serde_json::json;
+use sessions::{items, text};
+
+use crate::console::Output;
+
+/// Only whole lines can appear above an open prompt, so an answer is broken near this column.
+const LINE_CHARS: usize = 72;
+
+/// The oldest open request for permission.
+pub fn request(chat: &ChatState) -> Option<&ToolCallPendingConfirmationState> {
+    chat.active_turn.as_ref()?.response_parts.iter().find_map(|part| match part {
+        ResponsePart::ToolCall(part) => match &part.tool_call {
+            ToolCallState::PendingConfirmation(call) => Some(call),
+            _ => None,
+        },
+        _ => None,
+    })
+}
+
+/// Prints what is new in a chat's state. It reads no action, so history and news look the same.
+#[derive(Default)]
+pub struct View {
+    pub wraps: bool,
+    /// The turn that this terminal's user typed, and has seen.
+    pub own_turn: String,
+    finished: usize,
+    is_opened: bool,
+    /// For each part of the turn: the bytes of its text, or the stage of its call.
+    shown: Vec<usize>,
+    column: usize,
+}
+
+impl View {
+    pub fn new(wraps: bool) -> Self {
+        Self { wraps, ..Self::default() }
+    }
+
+    pub fn show(&mut self, chat: &ChatState, output: &mut Output) {
+        self.finished = self.finished.min(chat.turns.len());
+        for turn in &chat.turns[self.finished..] {
+            self.turn(&turn.id, &turn.message, &turn.response_parts, output);
+            output.end_line();
+            if turn.state == TurnState::Cancelled {
+                output.note("Cancelled.");
+            }
+            (self.finished, self.is_opened, self.shown, self.column) =
+                (self.finished + 1, false, Vec::new(), 0);
+        }
+        if let Some(turn) = &chat.active_turn {
+            self.turn(&turn.id, &turn.message, &turn.response_parts, output);
+        }
+    }
+
+    fn turn(&mut self, id: &str, message: &Message, parts: &[ResponsePart], output: &mut Output) {
+        if !std::mem::replace(&mut self.is_opened, true) && id != self.own_turn {
+            output.note(&format!("you> {}", message.text));
+        }
+        self.shown.resize(parts.len(), 0);
+        for (index, part) in parts.iter().enumerate() {
+            let reached = match part {
+                ResponsePart::Markdown(part) => part.content.len(),
+                ResponsePart::ToolCall(part) => match part.tool_call {
+                    ToolCallState::Streaming(_) => 0,
+                    ToolCallState::PendingConfirmation(_) => 1,
+                    ToolCallState::Running(_) => 2,
+                    _ => 3,
+                },
+                _ => 1,
+            };
+            let before = std::mem::replace(&mut self.shown[index], reached);
+            match part {
+                _ if before == reached => continue,
+                ResponsePart::Markdown(part) => {
+                    self.write(&part.content[before..], output);
+                    continue;
+                }
+                ResponsePart::ToolCall(part) => call(&part.tool_call, before, output),
+                ResponsePart::Reasoning(_) => output.aside("thinking"),
+                ResponsePart::SystemNotification(part) => output.note(part.content.as_text()),
+                ResponsePart::Error(part) => output.note(&format!("error: {}", part.error.message)),
+                _ => {}
+            }
+            self.column = 0;
+        }
+    }
+
+    fn write(&mut self, piece: &str, output: &mut Output) {
+        let wrap = |c| {
+            let c = if self.wraps && c == ' ' && self.column >= LINE_CHARS { '\n' } else { c };
+            self.column = if c == '\n' { 0 } else { self.column + 1 };
+            c
+        };
+        output.text(&piece.chars().map(wrap).collect::<String>());
+    }
+}
+
+fn call(call: &ToolCallState, stage_before: usize, output: &mut Output) {
+    let call = json!(call);
+    let what = format!("{} {}", text(&call["invocationMessage"]), text(&call["toolInput"]));
+    if call["status"] == "pending-confirmation" {
+        let label = |(index, option): (usize, &serde_json::Value)| {
+            format!("{} {}", index + 1, text(&option["label"]))
+        };
+        let options: Vec<_> = items(&call["options"]).enumerate().map(label).collect();
+        // In full, since this is what the person agrees to.
+        return output.note(&format!(
+            "Allow {}?\n  /yes, /no, or /pick {}",
+            what.trim(),
+            options.join(", ")
+        ));
+    }
+    if stage_before == 0 {
+        output.aside(&format!("> {what}"));
+    } else if let Some(answer) =
+        call["selectedOption"]["label"].as_str().filter(|_| stage_before == 1)
+    {
+        output.aside(&format!("answered: {answer}"));
+    }
+    if call["success"] == false {
+        output.aside(&format!("failed: {}", text(&call["content"][0]["text"])));
+    }
+}
