@@ -62,10 +62,8 @@ test("the tools for visuals take a palette, vary a block, and build up to a drop
     { hex: "#ff8000", hydra: "color(1, 0.5, 0)", share: 0.75 },
     { hex: "#0000ff", hydra: "color(0, 0, 1)", share: 0.25 },
   ]);
-  assert.equal(
-    (await box.call("palette_from_picture", { picture: "no.png" })).result?.palette,
-    undefined,
-  );
+  const missing = await box.call("palette_from_picture", { picture: "no.png" });
+  assert.match(missing.result.why, /cannot open/);
 
   await box.call("hydra_block", { name: "base", code: "solid(0.2, 0.4, 0.2).out(o0)" });
   const varied = await box.call("block_variations", { block: "base" });

@@ -38,8 +38,8 @@ impl Model {
     /// is set.
     pub fn from_environment(spec: Option<&str>) -> Result<Self, Error> {
         let has_key = |provider: &Provider| provider.access_from_environment().key.is_some();
-        let usual = || Provider::ALL.into_iter().find(has_key)?.usual_model();
-        let spec = spec.or_else(|| usual()).ok_or(Error::NoModel)?;
+        let usual = Provider::ALL.into_iter().find(has_key).and_then(Provider::usual_model);
+        let spec = spec.or(usual).ok_or(Error::NoModel)?;
         Self::new(spec, Provider::split(spec)?.0.access_from_environment())
     }
 

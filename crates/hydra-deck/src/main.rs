@@ -3,7 +3,6 @@
 mod cli;
 mod commands;
 mod config;
-#[allow(dead_code)]
 mod console;
 mod diagnostics;
 mod files;

@@ -38,10 +38,16 @@ function clusters(pixels, count) {
 
 export async function run({ picture, colors }) {
   const code = `s0.initImage(${JSON.stringify(picture)}); src(s0).out()`;
-  const seen = picture
-    ? await deck.call("hydra_preview", { code, alone: true, max_width: 64 })
-    : await deck.call("hydra_look", { max_width: 64 });
-  if (seen.warnings?.length) return { found: false, warnings: seen.warnings };
+  let seen;
+  try {
+    seen = picture
+      ? await deck.call("hydra_preview", { code, alone: true, max_width: 64 })
+      : await deck.call("hydra_look", { max_width: 64 });
+  } catch (error) {
+    // A picture that does not load is nothing to repair.
+    if (error.code === "dry_run_failed") return { found: false, why: error.answer.say };
+    throw error;
+  }
   const { data } = seen.pictures[0];
   const pixels = Array.from({ length: data.length / 4 }, (_, at) => data.subarray(at * 4));
 

@@ -79,7 +79,8 @@ impl Gate {
         }
         let is_wanted = |spec: &Arc<Spec>| toolsets.contains(spec.toolset);
         let built_in = self.built_in(caller).filter(is_wanted).count();
-        let room = MAX_LISTED.saturating_sub(built_in).min(MAX_WRITTEN_LISTED);
+        // A client that asked for a list that is too long already has no such limit.
+        let room = MAX_LISTED.checked_sub(built_in).unwrap_or(usize::MAX).min(MAX_WRITTEN_LISTED);
         let listed = self.tools(caller).filter(is_wanted).take(built_in + room);
         let mut listed: Vec<_> = listed.map(Arc::unwrap_or_clone).collect();
         // A steady order lets providers cache the list.
