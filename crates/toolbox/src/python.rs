@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use crate::{
     keeper::Source,
     protocol::{self, Failure, Fault, Finished, FromChild, MAX_LINE_BYTES},
-    sandbox::bare_command,
+    sandbox::bare,
 };
 
 pub const IS_OFF: &str = "Python tools are off. They run outside the sandbox; the operator can turn \
@@ -54,7 +54,9 @@ async fn perform(python: &str, job: &Value, deadline: Instant) -> Result<Finishe
     let crashed = |why: String| Failure::new(Fault::Crashed, why);
     let folder =
         tempfile::tempdir().map_err(|error| crashed(format!("No scratch folder: {error}")))?;
-    let mut command = bare_command(python, &KEPT_VARIABLES);
+    let mut command = std::process::Command::new(python);
+    child::keep_apart(&mut command);
+    let mut command = bare(command, &KEPT_VARIABLES);
     let spawned = command.args(["-c", RUNNER]).current_dir(folder.path()).spawn();
     let mut child =
         spawned.map_err(|error| crashed(format!("{python} does not start: {error}")))?;

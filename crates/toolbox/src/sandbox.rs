@@ -109,17 +109,12 @@ impl Sandbox {
     }
 }
 
-/// A command that inherits only the variables named, and is killed when dropped.
-pub fn bare_command(program: impl AsRef<std::ffi::OsStr>, variables: &[&str]) -> Command {
-    let mut command = Command::new(program);
+/// The command inherits only the variables named, and is killed when dropped.
+pub fn bare(command: std::process::Command, variables: &[&str]) -> Command {
+    let mut command = Command::from(command);
     let kept = variables.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.env_clear().envs(kept).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // Ctrl-C in the deck's terminal is for the deck.
-    #[cfg(unix)]
-    command.process_group(0);
-    #[cfg(windows)]
-    command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
     command
 }
 
@@ -131,16 +126,8 @@ struct Worker {
 
 impl Worker {
     fn start(memory_mb: usize) -> std::io::Result<Self> {
-        // On Linux this stays the running program after an upgrade has replaced its file.
-        let program = if cfg!(target_os = "linux") {
-            "/proc/self/exe".into()
-        } else {
-            std::env::current_exe()?
-        };
-        let mut command = bare_command(program, &KEPT_VARIABLES);
-        #[cfg(unix)]
-        command.arg0("hydra-deck");
-        let mut child = command.arg(CHILD_ARGUMENT).arg(memory_mb.to_string()).spawn()?;
+        let mut command = bare(child::command(CHILD_ARGUMENT)?, &KEPT_VARIABLES);
+        let mut child = command.arg(memory_mb.to_string()).spawn()?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("they are piped");
         Ok(Self { child, stdin, stdout: BufReader::new(stdout) })
     }
