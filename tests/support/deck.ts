@@ -44,7 +44,8 @@ export class Deck {
 
   /** Starts nothing. With a test's context it is disposed of when that test ends. */
   constructor(test?: TestContext, env: Environment = {}) {
-    const leadsToRealSettings = /^(HYDRA_|XDG_CONFIG_HOME|CODEX_HOME|CLAUDE_CONFIG_DIR|APPDATA)/;
+    const leadsToRealSettings =
+      /^(HYDRA_|XDG_CONFIG_HOME|CODEX_HOME|CLAUDE_CONFIG_DIR|APPDATA|TOUCHBRIDGE_|OHZI_)|_(API_KEY|AUTH_TOKEN|BASE_URL)$/;
     const inherited = Object.entries(process.env).filter(
       ([name]) => !leadsToRealSettings.test(name),
     );

@@ -1,27 +1,31 @@
-//! Starts this same binary as a child of the deck.
+//! Starts the deck's children: this same binary, or another program.
 
 use std::{env, io, process::Command};
 
 /// How the names of variables end that hold the deck's token or a model's key.
-const SECRETS: [&str; 3] = ["_TOKEN", "_KEY", "_SECRET"];
+const SECRETS: [&str; 3] = ["HYDRA_DECK_TOKEN", "_API_KEY", "_AUTH_TOKEN"];
 
-/// `role` is the first argument, by which `main` knows the child. It gets no secrets.
+/// `role` is the first argument, by which `main` knows the child.
 pub fn command(role: &str) -> io::Result<Command> {
     // On Linux this stays the running program after an upgrade has replaced its file.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
     let mut command = Command::new(program);
     command.arg(role);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(&mut command, "hydra-deck");
+    keep_secrets(&mut command);
+    keep_apart(&mut command);
+    Ok(command)
+}
+
+pub fn keep_secrets(command: &mut Command) {
     for (name, _) in env::vars_os() {
         let upper = name.to_string_lossy().to_uppercase();
         if SECRETS.iter().any(|ending| upper.ends_with(ending)) {
             command.env_remove(name);
         }
     }
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::arg0(&mut command, "hydra-deck");
-    keep_apart(&mut command);
-    Ok(command)
 }
 
 /// Ctrl-C in the deck's terminal is for the deck, which would take a dead child for a crash.

@@ -62,6 +62,7 @@ fn command(program: &'static str) -> Result<Command, Missing> {
     command.args(["-hide_banner", "-loglevel", "error"]).stdin(Stdio::null());
     // We end ffmpeg by closing its pipe, so that it finishes its file.
     child::keep_apart(&mut command);
+    child::keep_secrets(&mut command);
     Ok(command)
 }
 

@@ -70,6 +70,7 @@ pub fn open(bridge: &Bridge, sight: &Sight, project: &Path) -> Result<(), Refusa
     let mut command = command(&program);
     command.arg(project).env("TOUCHBRIDGE_DIR", &sight.folder);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    child::keep_secrets(&mut command);
     // Ctrl-C in the deck's terminal must not reach it.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);

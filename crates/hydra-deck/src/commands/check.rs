@@ -25,6 +25,7 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
     let sketch = read(&options.file)?;
     let mut report = engine::check_once(&folders(home, &options.file)?, &sketch.program)?;
     sketch.locate(&mut report);
+    report.blocks.iter_mut().for_each(|block| block.holds.clear());
     let plays = report.errors.is_empty();
     let name = options.file.display();
     if options.json {

@@ -79,8 +79,8 @@ impl Tools<'_> {
                 handler(hydra.clone(), Asker { author, tool: name, call: call.clone() }, arguments);
             async move {
                 let answer = answer.await;
-                // The page shows them as they happen, and must not take them from the agents.
-                let notices = (call.caller.door != Door::Page)
+                // Neither the page, which shows them itself, nor a script may take them from agents.
+                let notices = (!matches!(call.caller.door, Door::Page | Door::Toolbox))
                     .then(|| hydra.log().take_notices())
                     .filter(|list| !list.is_empty());
                 match answer {
