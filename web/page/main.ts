@@ -3,6 +3,7 @@ import "./style/page.css";
 import "./style/editor.css";
 import "./style/panels.css";
 import "./style/show.css";
+import "./style/chat.css";
 import { runScopeHandlers } from "@codemirror/view";
 import { banner, showLight } from "./banner.ts";
 import { connect, isOn } from "./connect.ts";
@@ -12,6 +13,7 @@ import { Editor } from "./editor/editor.ts";
 import { knobs } from "./knobs.ts";
 import { messageLine, say, tell } from "./messages.ts";
 import { agents, describe } from "./panels/agents.ts";
+import { chat } from "./panels/chat/panel.ts";
 import { Drawer } from "./panels/drawer.ts";
 import { help } from "./panels/help.ts";
 import { history } from "./panels/history.ts";
@@ -25,8 +27,9 @@ const NEWS_MS = 5000;
 const { link, screen } = connect("performer");
 const editor = new Editor(link);
 const helpPanel = help(link);
-const drawer = new Drawer([library(link), history(link), agents(link), show(link), helpPanel], () =>
-  editor.view.focus(),
+const drawer = new Drawer(
+  [chat(link), library(link), history(link), agents(link), show(link), helpPanel],
+  () => editor.view.focus(),
 );
 const hush = button(
   "Hush",
@@ -91,7 +94,7 @@ screen.onProblems = ([first]) => first && say("warning", `${first.block}: ${firs
 
 /** A click on a slider or a button takes the focus, and the keys that run code must go on working. */
 function isBesideEditor(target: EventTarget | null): boolean {
-  const isTyping = (target as Element).matches(".cm-content, input:not([type=range])");
+  const isTyping = (target as Element).matches(".cm-content, textarea, input:not([type=range])");
   return !desk.hidden && !isTyping;
 }
 

@@ -1,4 +1,4 @@
-//! Making, listing, moving and deleting sessions and their chats.
+//! Making, moving and deleting sessions.
 
 use std::{
     collections::BTreeSet,
@@ -8,22 +8,20 @@ use std::{
 
 use ahp_types::{
     common::JsonObject,
-    state::{ChatOrigin, ChatSummary, Message, SessionState},
+    state::{ChatOrigin, ChatSummary, SessionState},
 };
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    AGENT_KEY, Client, Fault, Hub, file_uri,
-    hub::{ACTIVITY, Chat, DONE, IDLE, READ, Session, no_session},
-    new_id, now, prompt, session_id,
+    AGENT_KEY, Fault, Hub, file_uri,
+    hub::{Chat, DONE, IDLE, READ, Session, no_session},
+    new_id, now, session_id,
     store::{ChatFacts, Record, SessionFacts, Transcript},
-    text,
 };
 
 pub const UNTITLED: &str = "New session";
-const MAX_CHATS: usize = 50;
-const MAX_URI_BYTES: usize = 512;
+pub const MAX_URI_BYTES: usize = 512;
 
 pub struct NewSession<'a> {
     pub uri: &'a str,
@@ -46,40 +44,10 @@ fn default_chat(session: &str) -> String {
     format!("ahp-chat://default/{}", BASE64_URL_SAFE_NO_PAD.encode(session))
 }
 
-fn chat_summary(uri: &str, title: &str, origin: Option<ChatOrigin>) -> ChatSummary {
+pub fn chat_summary(uri: &str, title: &str, origin: Option<ChatOrigin>) -> ChatSummary {
     let summary = json!({"resource": uri, "title": title, "status": IDLE | READ,
                          "modifiedAt": now(), "origin": origin});
     serde_json::from_value(summary).expect("it has a summary's shape")
-}
-
-/// Version 0.9 has no chats in a summary.
-fn for_version(mut summary: Value, is_older: bool) -> Value {
-    if let Some(fields) = summary.as_object_mut().filter(|_| is_older) {
-        fields.retain(|name, _| name != "chats" && name != "defaultChat");
-    }
-    summary
-}
-
-impl Session {
-    pub fn summary(&self) -> Value {
-        let state = &self.state;
-        // Waiting for input outranks running, which outranks an error.
-        let activity = state.chats.iter().map(|chat| chat.status & ACTIVITY).max().unwrap_or(IDLE);
-        let chats = state.chats.iter();
-        let chats = chats
-            .map(|it| json!({"resource": it.resource, "title": it.title, "status": it.status}));
-        json!({
-            "resource": self.uri,
-            "provider": state.provider,
-            "title": state.title,
-            "status": activity | state.status & !ACTIVITY,
-            "createdAt": self.facts.created_at,
-            "modifiedAt": state.chats.iter().map(|chat| &chat.modified_at).max(),
-            "workingDirectories": state.working_directories,
-            "chats": chats.collect::<Vec<_>>(),
-            "defaultChat": state.default_chat,
-        })
-    }
 }
 
 impl Hub {
@@ -151,7 +119,7 @@ impl Hub {
         self.sessions.entry(resource).insert_entry(session).into_mut()
     }
 
-    fn install_chat(
+    pub(crate) fn install_chat(
         &mut self,
         session: &str,
         store: &Path,
@@ -187,54 +155,6 @@ impl Hub {
         })
     }
 
-    /// Tells the list's watchers of a session that is new or has changed.
-    pub(crate) fn list(&mut self, uri: &str) {
-        let Some(session) = self.sessions.get_mut(uri) else { return };
-        let summary = session.summary();
-        let shaped = |is_older| for_version(summary.clone(), is_older);
-        match session.listed.replace(summary.clone()) {
-            None => {
-                self.audience.announce("root/sessionAdded", |it| json!({"summary": shaped(it)}))
-            }
-            Some(before) if before == summary => {}
-            Some(_) => self.audience.announce("root/sessionSummaryChanged", |is_older| {
-                let mut changes = shaped(is_older);
-                if let Some(fields) = changes.as_object_mut() {
-                    fields.retain(|name, _| {
-                        !["resource", "provider", "createdAt"].contains(&name.as_str())
-                    });
-                }
-                json!({"session": uri, "changes": changes})
-            }),
-        }
-        self.save(uri);
-    }
-
-    /// Newest first, as JSON text. A cursor is the last item's time and URI.
-    pub fn list_sessions(
-        &self,
-        client: &Client,
-        limit: Option<usize>,
-        cursor: Option<&str>,
-    ) -> String {
-        let listed = self.sessions.values().filter_map(|session| session.listed.as_ref());
-        let keyed = listed.map(|it| ((text(&it["modifiedAt"]), text(&it["resource"])), it));
-        let after = cursor.and_then(|cursor| cursor.split_once(' '));
-        let mut page: Vec<_> = keyed.filter(|(key, _)| after.is_none_or(|it| *key < it)).collect();
-        page.sort_unstable_by(|a, b| b.0.cmp(&a.0));
-        let limit = limit.unwrap_or(usize::MAX).max(1);
-        let next = page.get(limit - 1).filter(|_| page.len() > limit);
-        let next = next.map_or_else(String::new, |((time, uri), _)| {
-            format!(r#","nextCursor":{}"#, Value::from(format!("{time} {uri}")))
-        });
-        let is_older = self.audience.is_older(client);
-        let item = |(_, it): (_, &Value)| {
-            if is_older { for_version(it.clone(), true).to_string() } else { it.to_string() }
-        };
-        let items: Vec<_> = page.into_iter().take(limit).map(item).collect();
-        format!(r#"{{"items":[{}]{next}}}"#, items.join(","))
-    }
-
     /// Takes a session out of memory. Its agents end with their chats.
     fn uninstall(&mut self, uri: &str) -> Option<Session> {
         let session = self.sessions.remove(uri)?;
@@ -249,7 +169,13 @@ impl Hub {
 
     pub fn dispose_session(&mut self, uri: &str) -> Result<(), Fault> {
         let session = self.uninstall(uri).ok_or_else(|| no_session(uri))?;
-        self.chores().removals.push(session.store);
+        self.chores().removals.push(session.store.clone());
+        // An agent that is ending may still write to its home in there.
+        let sessions = self.handle();
+        tokio::spawn(async move {
+            tokio::time::sleep(2 * crate::process::GRACE).await;
+            sessions.lock().chores().removals.push(session.store);
+        });
         Ok(())
     }
 
@@ -283,89 +209,6 @@ impl Hub {
         if was_listed {
             self.list(&new);
         }
-    }
-
-    /// The source's chat, if there is one, must have been loaded.
-    pub fn create_chat(
-        &mut self,
-        session: &str,
-        uri: &str,
-        source: &Value,
-        first: Option<Message>,
-    ) -> Result<(), Fault> {
-        let owner = self.sessions.get(session).ok_or_else(|| no_session(session))?;
-        if self.has(uri) {
-            return Err(Fault::new(Fault::EXISTS, format!("{uri} exists already.")));
-        }
-        if !uri.starts_with("ahp-chat:") || uri.len() > MAX_URI_BYTES {
-            return Err(Fault::invalid(format!("A chat's URI begins ahp-chat:, unlike {uri:?}.")));
-        }
-        if owner.state.chats.len() >= MAX_CHATS {
-            return Err(Fault::invalid(format!("A session holds at most {MAX_CHATS} chats.")));
-        }
-        let from =
-            source["chat"].as_str().or(owner.state.default_chat.as_deref()).unwrap_or_default();
-        let parent = self.chats.get(from).filter(|chat| chat.session == session);
-        let parent = parent.ok_or_else(|| no_session(from))?;
-        let model = parent.facts.model.clone();
-        let mut facts = ChatFacts { file: new_id(), model, ..ChatFacts::default() };
-        let origin: Option<ChatOrigin> = serde_json::from_value(source.clone()).unwrap_or_default();
-        let up_to = |id: &str| match parent.state.turns.iter().position(|turn| turn.id == id) {
-            Some(last) => Ok(&parent.state.turns[..=last]),
-            None if parent.active_id() == Some(id) => Ok(&parent.state.turns[..]),
-            None => Err(Fault::invalid(format!("{from} has no turn {id:?}."))),
-        };
-        let (title, turns) = match &origin {
-            None => ("", Vec::new()),
-            Some(ChatOrigin::Fork { turn_id, .. }) => {
-                facts.background.clone_from(&parent.facts.background);
-                ("Fork", up_to(turn_id)?.to_vec())
-            }
-            Some(ChatOrigin::SideChat { turn_id, selection, .. }) => {
-                let active = parent.state.active_turn.as_ref().filter(|turn| turn.id == *turn_id);
-                facts.background = prompt::recap(&parent.facts.background, up_to(turn_id)?, active);
-                if let Some(selection) = selection {
-                    facts.background += &format!("User, pointing at: {:.4000}\n\n", selection.text);
-                }
-                ("Side chat", Vec::new())
-            }
-            Some(_) => return Err(Fault::invalid("A chat's source is a fork or a sideChat.")),
-        };
-        let (summary, store) = (chat_summary(uri, title, origin), owner.store.clone());
-        let chat = self.install_chat(session, &store, &summary, facts);
-        (chat.state.turns, chat.is_loaded) = (turns, true);
-        if !chat.state.turns.is_empty() {
-            self.store_turns(uri, true);
-        }
-        self.emit(session, json!({"type": "session/chatAdded", "summary": summary}));
-        self.gather_marks(session);
-        if let Some(message) = first {
-            self.start_turn(uri, &new_id(), message, None, None);
-        }
-        Ok(())
-    }
-
-    /// The last chat takes its session with it.
-    pub fn dispose_chat(&mut self, uri: &str) -> Result<(), Fault> {
-        let session = self.chats.get(uri).ok_or_else(|| no_session(uri))?.session.clone();
-        let state = &self.sessions[&session].state;
-        let Some(heir) = state.chats.iter().find(|chat| chat.resource != uri) else {
-            return self.dispose_session(&session);
-        };
-        if state.default_chat.as_deref() == Some(uri) {
-            self.emit(
-                &session,
-                json!({"type": "session/defaultChatChanged", "defaultChat": heir.resource}),
-            );
-        }
-        self.withdraw_requests(uri);
-        if let Some(Chat { transcript, .. }) = self.chats.remove(uri) {
-            self.chores().removals.extend([transcript.turns, transcript.live]);
-        }
-        self.audience.forget(uri);
-        self.emit(&session, json!({"type": "session/chatRemoved", "chat": uri}));
-        self.gather_marks(&session);
-        Ok(())
     }
 
     /// Of a session, or of the one that holds a chat.

@@ -6,10 +6,12 @@
 mod actions;
 mod agents;
 mod audience;
+mod branches;
 mod catalog;
 mod content;
 mod hub;
 mod keeper;
+mod listing;
 mod offer;
 mod permissions;
 mod pickers;

@@ -19,7 +19,7 @@ use crate::{
     rpc::{Incoming, Peer},
 };
 
-const GRACE: Duration = Duration::from_secs(1);
+pub const GRACE: Duration = Duration::from_secs(1);
 /// For output that is still in the pipes when the process has ended.
 const DRAIN: Duration = Duration::from_millis(100);
 const STDERR_BYTES_KEPT: usize = 600;

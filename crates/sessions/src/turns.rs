@@ -79,6 +79,15 @@ impl Hub {
         }
         if goes_on {
             self.advance(uri);
+        } else if let Some(late) =
+            self.chats.get(uri).and_then(|it| it.state.steering_message.clone())
+        {
+            // Left as it is, it would cut into the next turn.
+            self.emit(
+                uri,
+                json!({"type": "chat/pendingMessageRemoved", "kind": "steering", "id": late.id}),
+            );
+            self.emit(uri, json!({"type": "chat/pendingMessageSet", "kind": "queued", "id": new_id(), "message": late.message}));
         }
     }
 

@@ -98,7 +98,9 @@ impl Session {
             stored.as_ref().and_then(|it| Model::from_environment(Some(&it.choices.model)).ok());
         let model =
             earlier_model.map_or_else(|| Model::from_environment(agent.model.as_deref()), Ok);
-        let model = model.map_err(Fault::internal)?;
+        let model = model.map_err(|error| {
+Fault::internal(format!("{error} An agent has the variables of the deck or editor that runs it, from when that started."))
+})?;
         let mut choices =
             Choices { model: model.to_string(), asks: true, always_allowed: BTreeSet::new() };
         let belt = Belt::open(&params["mcpServers"], Path::new(text(&params["cwd"]))).await?;

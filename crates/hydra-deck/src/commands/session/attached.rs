@@ -13,7 +13,7 @@ use ahp_types::{
     ActionEnvelope, StateAction,
     state::{ChatState, SessionState, SessionStatus, TurnState},
 };
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use sessions::{AGENT_KEY, ROOT, SETTING_PREFIX, items, new_id, now, session_id, text};
 
@@ -119,9 +119,12 @@ pub async fn run(
             Input::Interrupt if is_working => {
                 attached.command("cancel", "", &mut console.output).await
             }
-            Input::Interrupt if is_typed => Ok(console.output.note("/quit or Ctrl-D leaves.")),
-            Input::End if !is_typed => Ok(has_input = false),
-            Input::End | Input::Interrupt => Ok(is_leaving = true),
+            Input::Interrupt if is_typed => Err(anyhow!("/quit or Ctrl-D leaves.")),
+            end @ (Input::End | Input::Interrupt) => {
+                // At the end of a script, the running turn is still followed to its end.
+                (has_input, is_leaving) = (false, is_typed || end == Input::Interrupt);
+                continue;
+            }
             Input::Command { name, rest } => {
                 is_leaving = matches!(name.as_str(), "quit" | "exit" | "done");
                 attached.command(&name, &rest, &mut console.output).await
