@@ -10,7 +10,7 @@ import { enterPrivateNetwork } from "./support/ndi.ts";
 
 const skip = enterPrivateNetwork() && "listening on every address needs Linux's `unshare -rmn`";
 
-test("it needs TLS, and a Host that it knows", { skip }, async (t) => {
+test("it needs TLS and a Host that it knows, and keeps its secrets", { skip }, async (t) => {
   const deck = sessionDeck(t, { HYDRA_AHP_HOST: "0.0.0.0" });
   assert.match((await deck.cli(["token", "url"])).stderr, /needs HYDRA_AHP_TLS_CERT/);
   await deck.stop();
@@ -34,4 +34,13 @@ test("it needs TLS, and a Host that it knows", { skip }, async (t) => {
   await assert.rejects(Ahp.dial(url.replace("wss:", "ws:")));
   const client = await open("Two.test:1");
   await assert.rejects(client.call("resourceRead", { uri: `file://${key}` }), { code: -32009 });
+
+  // This test has mounts of its own, and a bind mount gives the home a second real path.
+  const alias = join(deck.folder, "work");
+  execFileSync("mount", ["--bind", deck.home, alias]);
+  const read = client.call("resourceRead", { uri: `file://${alias}/operator.key` });
+  await assert.rejects(
+    read.finally(() => execFileSync("umount", [alias])),
+    { code: -32009 },
+  );
 });

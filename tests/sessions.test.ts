@@ -86,6 +86,14 @@ test("a request waits for a person, and the first answer wins", async () => {
   assert.equal((await bob.state(session)).inputNeeded, undefined);
 });
 
+test("the list comes in pages, newest first", async () => {
+  const { items } = await ann.call("listSessions");
+  const first = await ann.call("listSessions", { limit: 2 });
+  const rest = await ann.call("listSessions", { cursor: first.nextCursor });
+  assert.deepEqual([first.items.length, [...first.items, ...rest.items]], [2, items]);
+  assert.deepEqual([items[0].title, rest.nextCursor], ["ask first; ask second", undefined]);
+});
+
 test("a cancel drops late output, withdraws requests and holds the queue", async () => {
   const { session, chat } = await ann.create(work);
   await ann.start(chat, "say a; ask it");
@@ -239,7 +247,7 @@ test("a crash ends the turn with its cause, and loses nothing", async () => {
 });
 
 test("transcripts, marks and queues outlive a kill, and idle agents go cold", async (t) => {
-  const deck = sessionDeck(t, { HYDRA_AHP_IDLE_SECONDS: "0.2" });
+  const deck = sessionDeck(t, { HYDRA_AHP_IDLE_SECONDS: "1" });
   let client = await Ahp.open(await mint(deck));
   const [calm, busy] = [await client.create(deck.folder), await client.create(deck.folder, "able")];
   const { pid } = await client.report(calm.chat);
@@ -268,11 +276,17 @@ test("transcripts, marks and queues outlive a kill, and idle agents go cold", as
   assert.equal(state.queuedMessages[0].id, "q");
   await client.call("fetchTurns", { channel: busy.chat, cursor: state.turnsNextCursor });
   assert.deepEqual(client.heard.at(-1).action.turns.map(said), ["1"]);
+  const warm = await client.create(deck.folder);
+  await client.turn(warm.chat, "say seen");
+  await client.tell(warm.session, { type: "session/isReadChanged", isRead: true });
   await deck.stop();
 
   const later = transcripts.find((file) => readFileSync(file, "utf8").includes("report"));
   writeFileSync(later, readFileSync(later, "utf8").replace('{"version":1}', '{"version":2}'));
   client = await Ahp.open(await mint(deck));
   await assert.rejects(client.state(calm.chat), /has version 2/);
+  assert.equal((await listed(warm.session, client)).status, 1 | READ);
+  writeFileSync(join(deck.home, "agents.json"), '{"version": 1, "defualt": "able"}');
+  await assert.rejects(client.create(deck.folder), /agents.json .*defualt/);
   assert.equal((await client.state(busy.chat)).turns.length, 3);
 });

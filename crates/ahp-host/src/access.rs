@@ -70,6 +70,15 @@ fn resolve(path: &Path) -> Option<PathBuf> {
     Some(resolved)
 }
 
+/// By identity, since a bind mount or a macOS firmlink gives a folder a second resolved path.
+#[cfg(unix)]
+fn is_under(path: &Path, root: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    identity(root).is_some_and(|root| path.ancestors().any(|it| identity(it) == Some(root)))
+}
+
+#[cfg(not(unix))]
 fn is_under(path: &Path, root: &Path) -> bool {
     root.canonicalize().is_ok_and(|root| path.starts_with(root))
 }

@@ -9,6 +9,8 @@ use tokio::task::spawn_blocking;
 use crate::{Host, Level, files, git};
 
 const MAX_FILES: usize = 5000;
+/// A new file that is larger gets no count of its lines, which each refresh would have to repeat.
+const MAX_COUNTED_BYTES: u64 = 1 << 20;
 
 /// The session, and whether only its own edits count.
 fn parse(channel: &str) -> Option<(&str, bool)> {
@@ -46,8 +48,11 @@ fn changes(place: &Workplace, is_own: bool) -> io::Result<BTreeMap<String, Value
     });
     let untracked = git::fields(&root, &["ls-files", "-z", "--others", "--exclude-standard"])?;
     let untracked = untracked.iter().filter_map(|name| counts(name)).map(|path| {
-        let text =
-            Some(&path).filter(|it| !it.is_symlink()).and_then(|it| files::read_file(it).ok());
+        let text = Some(&path)
+            .filter(|it| {
+                it.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_COUNTED_BYTES)
+            })
+            .and_then(|it| files::read_file(it).ok());
         let lines = text
             .filter(|it| !it.contains(&0))
             .map(|it| it.split_inclusive(|c| *c == b'\n').count() as u64);

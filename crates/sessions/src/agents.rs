@@ -57,12 +57,17 @@ struct Entry {
     launch: Launch,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,
+    #[serde(flatten, skip_serializing)]
+    unknown: BTreeMap<String, serde_json::Value>,
 }
 
 /// What the user has chosen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Roster {
+    /// Checked as the file is read, and added as it is written.
+    #[serde(skip_serializing)]
+    version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     default: Option<String>,
     agents: BTreeMap<String, Entry>,
@@ -97,6 +102,11 @@ impl Roster {
                      hyphens, starting with a letter, and neither \"file\" nor \"ahp-…\""
                 ));
             }
+            if let Some(key) = entry.unknown.keys().next() {
+                return Err(format!(
+                    "the agent {id:?} has {key:?}; it takes command, args, env and model"
+                ));
+            }
             if entry.launch.command.is_empty() && !is_preset(id) {
                 return Err(format!("the agent {id:?} is no preset, so it needs a command"));
             }
@@ -112,7 +122,7 @@ impl Roster {
     }
 
     pub fn add(&mut self, id: &str, launch: Launch, model: Option<String>) {
-        self.agents.insert(id.into(), Entry { launch, model });
+        self.agents.insert(id.into(), Entry { launch, model, ..Entry::default() });
     }
 
     pub fn choose(&mut self, id: &str, model: Option<String>) {
@@ -152,7 +162,7 @@ impl Roster {
         let own = self.agents.keys().filter(|id| !is_preset(id));
         agents.extend(own.map(|id| agent(id, id, Launch::default())));
         for agent in &mut agents {
-            let Some(Entry { launch, model }) = self.agents.get(&agent.id) else { continue };
+            let Some(Entry { launch, model, .. }) = self.agents.get(&agent.id) else { continue };
             agent.model.clone_from(model);
             if launch.command.is_empty() {
                 agent.launch.args.extend(launch.args.clone());

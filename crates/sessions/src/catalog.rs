@@ -14,7 +14,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use serde_json::json;
 
 use crate::{
-    AGENT_KEY, Fault, Hub, file_uri,
+    AGENT_KEY, Fault, Hub, Roster, file_uri,
     hub::{Chat, DONE, IDLE, READ, Session, no_session},
     new_id, now, session_id,
     store::{ChatFacts, Record, SessionFacts, Transcript},
@@ -64,6 +64,7 @@ impl Hub {
         {
             return Err(Fault::new(Fault::SESSION_EXISTS, format!("{uri} exists already.")));
         }
+        Roster::load(&self.settings.home).map_err(Fault::invalid)?;
         self.refresh_agents();
         let agent = self.agent(agent)?.clone();
         let scope = folder.canonicalize().ok().filter(|scope| scope.is_dir());

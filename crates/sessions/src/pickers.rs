@@ -5,13 +5,15 @@ use serde_json::{Value, json};
 use crate::{AGENT_KEY, Agent, Fault, Hub, ROOT, Roster, offer::Offer};
 
 impl Hub {
-    /// Reads `agents.json` again. One that is broken leaves the agents as they were.
+    /// Reads `agents.json` again. One that is broken leaves the agents as they were, so that
+    /// sessions go on, and is reported to whoever starts a new one.
     pub(crate) fn refresh_agents(&mut self) {
-        match Roster::load(&self.settings.home) {
-            Ok(roster) => self.agents = roster.agents(&self.settings.built_in),
-            Err(fault) => tracing::warn!("{fault}"),
+        if let Ok(roster) = Roster::load(&self.settings.home) {
+            self.agents = roster.agents(&self.settings.built_in);
         }
-        let usable = |agent: &Agent| agent.launch.program().is_some();
+        // The default is listed even if it is missing, so that no other takes its place unasked.
+        let usable =
+            |agent: &Agent| agent.id == self.agents[0].id || agent.launch.program().is_some();
         let infos = self.agents.iter().filter(|agent| usable(agent)).map(|agent| {
             let description = match agent.package {
                 Some(package) => format!("Run by hydra-deck. Downloads {package} on first use"),

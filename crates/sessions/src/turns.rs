@@ -67,6 +67,9 @@ impl Hub {
 
     /// Ends the running turn. A queue waits after a cancel or an error, when the person may not want it.
     pub(crate) fn end_turn(&mut self, uri: &str, ending: Ending, origin: Option<Origin>) {
+        if self.chats.get(uri).is_none_or(|chat| chat.active_id().is_none()) {
+            return;
+        }
         let goes_on = matches!(ending, Ending::Complete);
         self.close_turn(uri, ending, origin);
         if let Some(run) = self.run(uri) {

@@ -93,7 +93,10 @@ function pickers(store: Store): Menu[] {
       return {
         label: title,
         value: String(session?.config.values[key]),
-        choices: (values ?? ["true", "false"]).map((value, index) => [value, names[index]]),
+        choices: (values ?? ["true", "false"]).map((value, index) => [
+          value,
+          names[index] ?? value,
+        ]),
         choose: (value) => set(key, values ? value : value === "true"),
       };
     });

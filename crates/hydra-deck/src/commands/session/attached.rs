@@ -230,13 +230,14 @@ impl Attached {
 
     /// `kind` is what the message becomes while a turn runs.
     async fn say(&mut self, words: &str, kind: &str) -> Result<()> {
+        self.view.typed = (kind == "steering").then(|| words.into());
         let model = self.model.take().map(|id| json!({"id": id}));
         let (id, message) =
             (new_id(), json!({"text": words, "origin": {"kind": "user"}, "model": model}));
         if self.chat.active_turn.is_some() {
             return self.tell_chat(json!({"type": "chat/pendingMessageSet", "kind": kind, "id": id, "message": message})).await;
         }
-        self.view.own_turn.clone_from(&id);
+
         self.tell_chat(json!({"type": "chat/turnStarted", "turnId": id, "startedAt": now(), "message": message})).await
     }
 

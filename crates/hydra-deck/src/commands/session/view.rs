@@ -26,8 +26,8 @@ pub fn request(chat: &ChatState) -> Option<&ToolCallPendingConfirmationState> {
 #[derive(Default)]
 pub struct View {
     pub wraps: bool,
-    /// The turn that this terminal's user typed, and has seen.
-    pub own_turn: String,
+    /// What this terminal's user has just typed, and need not be shown again.
+    pub typed: Option<String>,
     finished: usize,
     is_opened: bool,
     /// For each part of the turn: the bytes of its text, or the stage of its call.
@@ -43,7 +43,7 @@ impl View {
     pub fn show(&mut self, chat: &ChatState, output: &mut Output) {
         self.finished = self.finished.min(chat.turns.len());
         for turn in &chat.turns[self.finished..] {
-            self.turn(&turn.id, &turn.message, &turn.response_parts, output);
+            self.turn(&turn.message, &turn.response_parts, output);
             output.end_line();
             if turn.state == TurnState::Cancelled {
                 output.note("Cancelled.");
@@ -52,12 +52,14 @@ impl View {
                 (self.finished + 1, false, Vec::new(), 0);
         }
         if let Some(turn) = &chat.active_turn {
-            self.turn(&turn.id, &turn.message, &turn.response_parts, output);
+            self.turn(&turn.message, &turn.response_parts, output);
         }
     }
 
-    fn turn(&mut self, id: &str, message: &Message, parts: &[ResponsePart], output: &mut Output) {
-        if !std::mem::replace(&mut self.is_opened, true) && id != self.own_turn {
+    fn turn(&mut self, message: &Message, parts: &[ResponsePart], output: &mut Output) {
+        if !std::mem::replace(&mut self.is_opened, true)
+            && self.typed.take_if(|it| *it == message.text).is_none()
+        {
             output.note(&format!("you> {}", message.text));
         }
         self.shown.resize(parts.len(), 0);
