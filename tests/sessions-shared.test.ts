@@ -56,7 +56,7 @@ test("a turn from the terminal streams to the page, which lets the agent play", 
   assert.match(model.asked.at(-1).results.at(-1), /did not allow/);
 
   await page.getByLabel("Agent", { exact: true }).selectOption("plain");
-  await until(async () => (await page.getByLabel("Model").inputValue()) !== model.asked[0].model);
+  await page.getByLabel("Model").waitFor({ state: "detached" });
   await page.locator(".said", { hasText: "As you wish." }).waitFor();
   await send("say moved; wait");
   await page.getByRole("button", { name: "Stop" }).click();

@@ -1,7 +1,7 @@
 // Sessions as an AHP client sees them, on scripted ACP agents.
 
 import assert from "node:assert/strict";
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Ahp, chatOf, message, mint, ROOT, said, sessionDeck } from "./support/ahp.ts";
@@ -283,10 +283,19 @@ test("transcripts, marks and queues outlive a kill, and idle agents go cold", as
 
   const later = transcripts.find((file) => readFileSync(file, "utf8").includes("report"));
   writeFileSync(later, readFileSync(later, "utf8").replace('{"version":1}', '{"version":2}'));
+  appendFileSync(
+    transcripts.find((file) => file !== later),
+    '{"id": 4}\n',
+  );
+  mkdirSync(join(root, "broken"));
+  writeFileSync(join(root, "broken/session.json"), "{");
+  assert.match((await deck.cli(["session", "list"])).stderr, /broken.session.json is damaged/);
   client = await Ahp.open(await mint(deck));
   await assert.rejects(client.state(calm.chat), /has version 2/);
   assert.equal((await listed(warm.session, client)).status, 1 | READ);
   writeFileSync(join(deck.home, "agents.json"), '{"version": 1, "defualt": "able"}');
   await assert.rejects(client.create(deck.folder), /agents.json .*defualt/);
-  assert.equal((await client.state(busy.chat)).turns.length, 3);
+  const { turns } = await client.state(busy.chat);
+  assert.deepEqual(turns.map(said), ["1", "2", "half", ""]);
+  assert.match(turns[3].responseParts[0].error.message, /turns.jsonl is damaged/);
 });

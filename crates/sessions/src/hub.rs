@@ -79,6 +79,8 @@ pub struct Hub {
     pub(crate) sessions: HashMap<String, Session>,
     pub(crate) chats: HashMap<String, Chat>,
     pub(crate) guests: HashMap<String, Guest>,
+    /// A sentence for each stored session that cannot be read.
+    pub(crate) unreadable: Vec<String>,
     pub(crate) chores: Chores,
     pub(crate) has_chores: Arc<Notify>,
     /// Held while chores are done, so that an older record never replaces a newer one.

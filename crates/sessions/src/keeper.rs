@@ -51,6 +51,7 @@ impl Sessions {
                 sessions: Default::default(),
                 chats: Default::default(),
                 guests: Default::default(),
+                unreadable: Default::default(),
                 chores: Default::default(),
                 has_chores: Default::default(),
                 disk: Default::default(),
@@ -164,16 +165,18 @@ impl Hub {
             let path = folder.join(RECORD_FILE);
             match piece::read_versioned::<Record>(&path) {
                 Ok(record) if record.chats.is_empty() || self.has(&record.resource) => {
-                    tracing::warn!("{} has no chat, or is a copy of another", path.display());
+                    self.unreadable
+                        .push(format!("{} has no chat, or is a copy of another", path.display()));
                 }
                 Ok(record) => {
                     let session = self.install(record, folder);
                     session.listed = Some(session.summary());
                 }
                 Err(error) if error.is_missing() => {}
-                Err(error) => tracing::warn!("{} {error}", path.display()),
+                Err(error) => self.unreadable.push(format!("{} {error}", path.display())),
             }
         }
+        self.unreadable.iter().for_each(|fault| tracing::warn!("{fault}"));
         let running = self.chats.iter().filter(|(_, chat)| chat.state.status & RUNNING != 0);
         running.map(|(uri, _)| uri.clone()).collect()
     }

@@ -84,6 +84,7 @@ impl Hub {
             if is_older { for_version(it.clone(), true).to_string() } else { it.to_string() }
         };
         let items: Vec<_> = page.into_iter().take(limit).map(item).collect();
-        format!(r#"{{"items":[{}]{next}}}"#, items.join(","))
+        let meta = json!({"unreadable": self.unreadable});
+        format!(r#"{{"items":[{}],"_meta":{meta}{next}}}"#, items.join(","))
     }
 }

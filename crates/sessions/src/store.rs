@@ -15,7 +15,7 @@ use ahp_types::{
     state::{ChatSummary, Turn},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 pub const RECORD_FILE: &str = "session.json";
@@ -70,10 +70,25 @@ impl Transcript {
     }
 
     pub fn read(&self) -> Result<(Vec<Turn>, Vec<StateAction>), String> {
-        let turns = read(&self.turns, |line| serde_json::from_slice(line).ok())?;
+        let turns = read(&self.turns, |line| match serde_json::from_slice(line) {
+            Ok(turn) => Some(turn),
+            // A write that was cut off. The live file still has that turn.
+            Err(error) if error.is_eof() => None,
+            Err(error) => {
+                damaged_turn(&format!("A turn in {} is damaged: {error}.", self.turns.display()))
+            }
+        })?;
         let live = read(&self.live, |line| serde_json::from_slice(line).ok().map(crate::action))?;
         Ok((turns, live))
     }
+}
+
+/// Stands in the transcript where a turn cannot be read.
+fn damaged_turn(why: &str) -> Option<Turn> {
+    let error = json!({"kind": "error", "error": {"errorType": "damaged", "message": why}});
+    let message = json!({"text": "(unreadable)", "origin": {"kind": "user"}});
+    let turn = json!({"id": crate::new_id(), "message": message, "responseParts": [error], "state": "error"});
+    serde_json::from_slice(turn.to_string().as_bytes()).ok()
 }
 
 fn read<T>(path: &Path, parse: impl Fn(&[u8]) -> Option<T>) -> Result<Vec<T>, String> {

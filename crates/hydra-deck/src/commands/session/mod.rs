@@ -80,8 +80,16 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn find(remote: &Remote, id: Option<&str>) -> Result<String> {
+async fn listing(remote: &Remote) -> Result<Value> {
     let listed = remote.call("listSessions", json!({})).await?;
+    for fault in items(&listed["_meta"]["unreadable"]) {
+        terminal::note(format!("A session is left out: {}", text(fault)));
+    }
+    Ok(listed)
+}
+
+async fn find(remote: &Remote, id: Option<&str>) -> Result<String> {
+    let listed = listing(remote).await?;
     let mut uris = items(&listed["items"]).map(|item| text(&item["resource"]));
     let Some(id) = id else {
         let Some(newest) = uris.next() else {
@@ -109,7 +117,7 @@ fn has(summary: &Value, bits: SessionStatus) -> bool {
 }
 
 async fn list(remote: &Remote, all: bool, json: bool) -> Result<()> {
-    let listed = remote.call("listSessions", json!({})).await?;
+    let listed = listing(remote).await?;
     let shown: Vec<_> =
         items(&listed["items"]).filter(|it| all || !has(it, SessionStatus::IsArchived)).collect();
     if json {
