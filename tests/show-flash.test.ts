@@ -71,6 +71,27 @@ test("an agent cannot reach a strobe by any tool", async (t) => {
   assert.ok(preview.frame_ms > 0);
 });
 
+test("a strobe by the wall clock, or on a knob's way, is refused too", async (t) => {
+  const deck = await smallDeck(t);
+  for (const clock of ["Date.now()", "performance.now()", "new Date().getMilliseconds()"]) {
+    const every = (ms: number) => ({
+      name: "base",
+      code: `solid().blend(solid(1, 1, 1), () => Math.floor(${clock} / ${ms}) % 2).out()`,
+    });
+    const { flash } = await refused("flash_risk", deck.call("hydra_block", every(100)));
+    assert.ok(
+      Math.abs(flash.flashes_per_second - 5) <= 0.5,
+      `${clock}: ${flash.flashes_per_second}`,
+    );
+    await accepted(deck.call("hydra_block", every(500)));
+  }
+
+  // Ten minutes into a set, a small change of `sync` sweeps through many stripes.
+  await write(deck, "base", `time = 600; osc(3, knob("sync", 0.1)).out()`);
+  await refused("flash_risk", deck.call("hydra_knob", { name: "sync", value: 0.15, glide: 3 }));
+  await accepted(deck.call("hydra_knob", { name: "sync", value: 0.15, glide: 60 }));
+});
+
 test("a person is warned, and can let agents strobe", async (t) => {
   const deck = await smallDeck(t);
   const { warnings } = await write(deck, "mine", STROBE, OPERATOR);

@@ -5,7 +5,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Answer, callTool } from "./support/deck.ts";
+import { type Answer, callTool, until } from "./support/deck.ts";
 import {
   accepted,
   blocks,
@@ -81,6 +81,45 @@ test("a cue waits for the operator, through a restart", async (t) => {
   // A cue does not get past a person's later work.
   await write(deck, "mine", "osc().out(o1)", OPERATOR);
   assert.match((await deck.cli(["show", "take"])).stderr, /the person playing wrote: mine/);
+});
+
+test("cues that are taken for one bar land on it together", async (t) => {
+  const deck = await smallDeck(t);
+  await accepted(deck.call("hydra_transport", { bpm: 60 }));
+  for (const name of ["o1", "o2"])
+    await accepted(deck.call("hydra_block", { name, code: `osc().out(${name})`, at: "cue" }));
+  await write(deck, "clock", "time = 0.1");
+  const take = (id: number) => deck.call("hydra_cue", { action: "take", id, at: "bar" }, OPERATOR);
+  const [first, second] = await Promise.all([accepted(take(1)), accepted(take(2))]);
+  assert.equal(first.taken.beat, second.taken.beat);
+});
+
+test("an agent may withdraw what it cued in a show, whose limits end with it", async (t) => {
+  const deck = await smallDeck(t);
+  const cue = (code: string) => accepted(deck.call("hydra_block", { name: "fx", code, at: "cue" }));
+  await write(deck, "fx", RED);
+  const prepared = await cue(BLUE);
+  await accepted(deck.call("show_start", { allow: ["block:fx"] }));
+  const [withdrawn, kept] = [await cue(BLUE), await cue(GREEN)];
+  await accepted(deck.call("hydra_cue", { action: "drop", id: withdrawn.cue }));
+  await refused("show_locked", deck.call("hydra_cue", { action: "drop", id: prepared.cue }));
+
+  await accepted(deck.call("show_end", {}, OPERATOR));
+  await accepted(deck.call("hydra_drop", { name: "fx" }));
+  await accepted(deck.call("hydra_cue", { action: "take", id: kept.cue }, OPERATOR));
+  assert.equal(await colour(deck), "00ff00");
+});
+
+test("a person's write goes ahead of agents' checks that are waiting", async (t) => {
+  const deck = await smallDeck(t);
+  const code = "{ const end = Date.now() + 400; while (Date.now() < end); }";
+  let answered = 0;
+  const check = () => deck.call("hydra_check", { code }).then(() => answered++);
+  const checks = Array.from({ length: 8 }, check);
+  await until(() => answered > 0);
+  const writing = write(deck, "mine", RED, OPERATOR).then(() => answered);
+  await Promise.all(checks);
+  assert.notEqual(await writing, checks.length);
 });
 
 test("the journal tells who asked for what, and stays within its size", async (t) => {

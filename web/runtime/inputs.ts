@@ -4,6 +4,7 @@ import { installKnobs, turnKnobs } from "./knobs.ts";
 import { installMidi, receiveMidi, type MidiSnapshot } from "./midi.ts";
 import { installOsc, receiveOsc, type OscMessage } from "./osc.ts";
 import { followTempo } from "./settings.ts";
+import { rehearseWallClock } from "./wall-clock.ts";
 
 /** Each snapshot is whole, so a surface may miss any of them. */
 export interface Snapshot {
@@ -15,6 +16,8 @@ export interface Snapshot {
   bpm?: number;
   midi?: MidiSnapshot;
   osc?: OscMessage[];
+  /** The piece is being played ahead, faster than real time. */
+  isRehearsal?: boolean;
 }
 
 export function installInputs(): void {
@@ -26,6 +29,7 @@ export function installInputs(): void {
 
 /** Call at any time after `install`. It runs the sketches' MIDI and OSC listeners. */
 export function receiveInputs(snapshot: Snapshot): void {
+  if (snapshot.isRehearsal) rehearseWallClock();
   hear(snapshot.loudness);
   turnKnobs(snapshot.knobs ?? {});
   followTempo(snapshot.bpm);

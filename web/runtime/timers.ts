@@ -3,6 +3,7 @@ import { callBack } from "./exceptions.ts";
 import { describe, Refusal } from "./problems.ts";
 import { current, type Run } from "./runs.ts";
 import { globals } from "./surface.ts";
+import { advanceWallClock } from "./wall-clock.ts";
 
 interface Timer {
   run: Run;
@@ -22,6 +23,7 @@ export let now = 0;
 
 export function advanceTimers(milliseconds: number): void {
   now += milliseconds;
+  advanceWallClock(milliseconds);
 }
 
 function add(callback: unknown, delay: unknown, args: unknown[], repeats: boolean): number {

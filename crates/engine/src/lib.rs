@@ -25,6 +25,7 @@ pub use flash::{Flash, FlashKind};
 pub use loads::{Kind as LoadKind, locate, locate_sound};
 pub use moving::cameras;
 pub use picture::{Shot, compose_look, encode_png};
+pub use protocol::Glide;
 pub use render::{Frame, InputFeed, RenderError, RenderJob, render};
 pub use supervisor::{Engine, Scrutiny, check_once};
 

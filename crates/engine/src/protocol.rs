@@ -37,11 +37,30 @@ pub struct Candidate {
     pub inputs: String,
 }
 
+/// A knob's move. With no `seconds`, it is there at once.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Glide {
+    pub name: String,
+    pub from: f64,
+    pub to: f64,
+    pub seconds: f64,
+}
+
+impl Glide {
+    pub(crate) fn value_after(&self, seconds: f64) -> f64 {
+        if seconds >= self.seconds {
+            return self.to;
+        }
+        self.from + (self.to - self.from) * seconds / self.seconds
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Audition {
     pub program: Vec<Block>,
     pub time: f64,
     pub inputs: String,
+    pub knob: Option<Glide>,
     pub is_thorough: bool,
     /// The live child is sending frames, and so needs its shaders compiled ahead.
     pub is_fed: bool,

@@ -1,13 +1,14 @@
 //! Changes that have been tested, and wait for the operator.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use piece::{Author, Hand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::MutexGuard;
-use tools::{Refusal, Rules};
+use tools::{Refusal, Rules, Target};
 
 use crate::intent::Intent;
 use crate::live::{Hydra, blocking};
@@ -31,6 +32,9 @@ pub(crate) struct Cue {
     /// Of the show during which an agent cued it.
     rules: Option<Rules>,
     pub intent: Intent,
+    /// Held while it is being taken, so that a double click cannot play it twice.
+    #[serde(skip)]
+    pub taking: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -45,13 +49,28 @@ pub(crate) struct Listed {
 }
 
 impl Cue {
-    /// It lands as its author's work, under the guards that it was cued with.
-    pub fn writer(&self) -> Writer {
+    pub fn hand(&self) -> Hand {
+        Hand { author: self.author, take: self.take }
+    }
+
+    /// Whether an agent cued it during a show, and could cue it again under `rules`.
+    pub fn is_within(&self, rules: &Rules) -> bool {
+        let allows = |name: &String| rules.allows(&Target::Block(name.clone()));
+        let is_allowed = match &self.intent {
+            Intent::Block { section, .. } => allows(&section.name),
+            Intent::Drop { name } => allows(name),
+            _ => false,
+        };
+        self.rules.is_some() && (is_allowed || rules.names_tool(&self.tool))
+    }
+
+    /// It lands as its author's work and, during a show, under the rules that it was cued with.
+    pub fn writer(&self, is_show_on: bool) -> Writer {
         Writer {
-            hand: Hand { author: self.author, take: self.take },
+            hand: self.hand(),
             tool: self.tool.clone(),
             validate: self.validate,
-            standing: Standing::Cued(self.rules.clone()),
+            standing: Standing::Cued(self.rules.clone().filter(|_| is_show_on)),
         }
     }
 
@@ -123,6 +142,7 @@ impl Hydra {
             validate: writer.validate,
             rules: writer.rules(),
             intent,
+            taking: Arc::default(),
         });
         if next.cues.len() > MAX_CUES || serde_json::json!(next).to_string().len() > MAX_BYTES {
             let say =

@@ -1,6 +1,6 @@
 //! An agent sees only stills, so the deck looks for it: at flashes, and at the cost of a frame.
 
-use engine::{BlockFacts, Flash, Problem, ProblemKind, Rehearsal, Scrutiny};
+use engine::{BlockFacts, Flash, Glide, Problem, ProblemKind, Rehearsal, Scrutiny};
 use piece::{Author, Piece};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -28,7 +28,7 @@ pub(crate) struct Prospect {
     pub piece: Piece,
     pub blocks: Vec<BlockFacts>,
     /// A knob that is about to move.
-    pub knob: Option<(String, f64)>,
+    pub knob: Option<Glide>,
     pub sent: SentText,
 }
 

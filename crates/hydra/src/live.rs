@@ -38,13 +38,15 @@ pub struct Shared {
     pub tabs: tabs::Tabs,
     pub show: Show,
     pub(crate) cues: tokio::sync::Mutex<Cues>,
-    pub(crate) taking_cue: tokio::sync::Mutex<()>,
     pub(crate) showing: Mutex<Showing>,
     pub(crate) clock_is_stale: Notify,
     pub(crate) library: Library,
     /// Held from the dry run to the store, so that what was tested is what plays and is kept.
     pub(crate) turn: Arc<tokio::sync::Mutex<()>>,
     pub(crate) agents_line: Arc<tokio::sync::Mutex<()>>,
+    /// Agents' checks and knob moves queue here, and not in the engine ahead of a person's write.
+    pub(crate) checks_line: tokio::sync::Mutex<()>,
+    pub(crate) moves_line: tokio::sync::Mutex<()>,
     pub(crate) queue: Semaphore,
     /// Signalled by each hush, which ends every write that began before it.
     pub(crate) hushes: watch::Sender<()>,
@@ -95,7 +97,6 @@ impl Hydra {
             inputs: inputs::Inputs::open(&home, &engine),
             show: show.clone(),
             cues: cues.into(),
-            taking_cue: tokio::sync::Mutex::default(),
             showing: Mutex::default(),
             clock_is_stale: Notify::new(),
             log: Mutex::new(Log::new(damage, tabs.clone())),
@@ -105,6 +106,8 @@ impl Hydra {
             engine,
             turn: Arc::default(),
             agents_line: Arc::default(),
+            checks_line: tokio::sync::Mutex::default(),
+            moves_line: tokio::sync::Mutex::default(),
             queue: Semaphore::new(MAX_WAITING_WRITES),
             hushes: watch::Sender::new(()),
             resumed: watch::Sender::new(false),

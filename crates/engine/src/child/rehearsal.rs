@@ -25,22 +25,38 @@ struct Run<'a> {
     workshop: &'a Workshop,
     gpu: &'a Gpu,
     session: Session,
-    is_thorough: bool,
+    audition: &'a Audition,
+}
+
+/// The snapshot that a rehearsal hears, `seconds` after its start.
+fn inputs_after(audition: &Audition, seconds: f64) -> String {
+    let mut snapshot: serde_json::Value =
+        serde_json::from_str(&audition.inputs).unwrap_or_default();
+    snapshot["isRehearsal"] = true.into();
+    if let Some(knob) = &audition.knob {
+        snapshot["knobs"][&knob.name] = knob.value_after(seconds).into();
+    }
+    snapshot.to_string()
 }
 
 impl<'a> Run<'a> {
-    fn start(workshop: &'a Rc<Workshop>, audition: &Audition, size: Size) -> Result<Self, Fault> {
+    fn start(
+        workshop: &'a Rc<Workshop>,
+        audition: &'a Audition,
+        size: Size,
+    ) -> Result<Self, Fault> {
         workshop.detail.set(Detail::AtMost(size));
-        let session = Session::for_rehearsal(workshop, &audition.inputs)?;
+        let session = Session::for_rehearsal(workshop, &inputs_after(audition, 0.0))?;
         session.set_time(audition.time)?;
         session.apply_now(&audition.program, &[])?;
-        Ok(Self { workshop, gpu: workshop.gpu()?, session, is_thorough: audition.is_thorough })
+        Ok(Self { workshop, gpu: workshop.gpu()?, session, audition })
     }
 
     /// The worst second, and how many seconds were seen.
     fn flashes(&self) -> Result<(Flash, f64), Fault> {
-        let Self { gpu, session, .. } = self;
+        let Self { gpu, session, audition, .. } = self;
         let motion = session.motion(None)?;
+        let glide_seconds = audition.knob.as_ref().map_or(0.0, |knob| knob.seconds);
         (0..=motion.lag).try_for_each(|_| session.tick(0.0, true))?;
         // The driver compiles while the script runs ahead.
         let mut drawing = (vec![0.0], gpu.capture_all(vec![session.picture(None)?])?);
@@ -49,15 +65,21 @@ impl<'a> Run<'a> {
         while !drawing.0.is_empty() {
             let wanted = if started.elapsed() > TIME_LIMIT {
                 GLANCE_SECONDS
-            } else if self.is_thorough {
+            } else if audition.is_thorough {
                 SHOW_SECONDS
-            } else if motion.moves_in_steps || worst.flashes_per_second >= 1.0 {
+            } else if motion.moves_in_steps
+                || glide_seconds > 0.0
+                || worst.flashes_per_second >= 1.0
+            {
                 LONG_SECONDS
             } else {
                 GLANCE_SECONDS
             };
             let (mut times, mut frames) = (Vec::new(), Vec::new());
             while frames.len() < FRAMES_PER_BATCH && seconds < wanted - FRAME_SECONDS / 2.0 {
+                if seconds < glide_seconds {
+                    session.rehearse_inputs(inputs_after(audition, seconds + step))?;
+                }
                 let ticking = Instant::now();
                 session.tick(step * 1000.0, false)?;
                 seconds += step;
@@ -99,7 +121,7 @@ impl<'a> Run<'a> {
 
     fn frame_ms(&self) -> Result<f64, Fault> {
         // A software driver's time goes with the area, and its whole frames are slow to come by.
-        let (divisor, frames) = match (self.gpu.adapter.software, self.is_thorough) {
+        let (divisor, frames) = match (self.gpu.adapter.software, self.audition.is_thorough) {
             (true, false) => (2, 1 + u32::from(self.session.motion(None)?.reads_outputs)),
             _ => (1, 4),
         };

@@ -126,6 +126,11 @@ impl Session {
         Self::open(workshop, false, Some(rehearsing))
     }
 
+    /// Replaces the inputs that a rehearsal began with.
+    pub fn rehearse_inputs(&self, inputs: String) -> Result<(), Fault> {
+        self.ask("inputs", (inputs,))
+    }
+
     /// The sources of the shaders that a rehearsal has used.
     pub fn shaders_drawn(&self) -> Vec<String> {
         let shaders = self.host.rehearsing.iter().flat_map(|it| it.shaders.take());

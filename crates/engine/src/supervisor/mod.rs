@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, watch};
 use self::bench::Bench;
 use self::keeper::{Keeper, LiveProcess, Memory};
 use self::process::Process;
-use crate::protocol::{Answer, Audition, Call, Candidate, Role};
+use crate::protocol::{Answer, Audition, Call, Candidate, Glide, Role};
 use crate::{
     Block, EngineError, Event, Folders, Frames, Function, LiveFrame, Look, MAX_FEED_FPS,
     MAX_SHEET_FRAMES, MAX_SHEET_SECONDS, Picture, Problem, Rehearsal, Report, Status, Transition,
@@ -43,8 +43,8 @@ pub struct Scrutiny {
     pub has_loads: bool,
     /// It has just been previewed, and will not be played.
     pub is_draft: bool,
-    /// A knob to hold at a value.
-    pub knob: Option<(String, f64)>,
+    /// A knob that moves as the rehearsal begins.
+    pub knob: Option<Glide>,
 }
 
 struct Shared {
@@ -134,14 +134,9 @@ impl Engine {
         program: &[Block],
         Scrutiny { is_thorough, has_loads, is_draft, knob }: Scrutiny,
     ) -> Result<Result<Rehearsal, Report>, EngineError> {
-        let Candidate { program, time, mut inputs, .. } = self.candidate(program, &[]);
-        if let Some((name, value)) = knob {
-            let mut snapshot: serde_json::Value = serde_json::from_str(&inputs).unwrap_or_default();
-            snapshot["knobs"][name] = value.into();
-            inputs = snapshot.to_string();
-        }
+        let Candidate { program, time, inputs, .. } = self.candidate(program, &[]);
         let is_fed = self.feed_fps().is_some();
-        let call = Call::Rehearse(Audition { program, time, inputs, is_thorough, is_fed });
+        let call = Call::Rehearse(Audition { program, time, inputs, knob, is_thorough, is_fed });
         let mut answer = None;
         // While nobody gets its frames, the live child does it, and so compiles each shader once.
         if !(is_fed || is_thorough || has_loads || is_draft) {

@@ -3,7 +3,7 @@
 use engine::Look;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tools::{Effect, Need, Pictured, Refusal};
+use tools::{Effect, Need, Pictured, Refusal, Rules, show_locked};
 
 use super::trying::{Draft, Preview};
 use super::{Asker, Tools};
@@ -22,7 +22,9 @@ pub fn declare(tools: &mut Tools) {
          can take one, which plays it.",
         cue,
         |arguments| match arguments.get("action").and_then(|action| action.as_str()) {
-            Some("take" | "drop") => Need::Naming,
+            Some("take") => Need::Naming,
+            // The handler knows which cue it is.
+            Some("drop") => Need::Targets(Vec::new()),
             _ => Need::Nothing,
         },
     );
@@ -70,7 +72,7 @@ async fn cue(
         Action::Preview => {
             let cue = hydra.cues.lock().await.find(id)?;
             let current = hydra.piece();
-            let draft = Draft::of(&current, cue.intent.apply(&current, cue.writer().hand)?);
+            let draft = Draft::of(&current, cue.intent.apply(&current, cue.hand())?);
             let seen =
                 draft.preview(&hydra, Look { max_width: PREVIEW_WIDTH, ..Look::default() }).await?;
             (answer.preview, pictures) = (Some(seen.result), seen.pictures);
@@ -87,18 +89,23 @@ async fn cue(
             ));
         }
         Action::Take => {
-            // Held throughout, so that a double click cannot play it twice.
-            let _taking = hydra.taking_cue.lock().await;
             let cue = hydra.cues.lock().await.find(id)?;
-            answer.taken = Some(hydra.perform(cue.writer(), cue.intent, at).await?);
+            let _taking = cue.taking.lock().await;
+            hydra.cues.lock().await.find(Some(cue.id))?;
+            let writer = cue.writer(hydra.show.is_on());
+            answer.taken = Some(hydra.perform(writer, cue.intent.clone(), at).await?);
             hydra.remove_cue(&mut hydra.cues.lock().await, cue.id).await;
         }
         Action::Drop => {
             let mut cues = hydra.cues.lock().await;
             let cue = cues.find(id)?;
-            if cue.writer().hand.author != asker.author && !asker.call.caller.is_operator() {
+            if cue.hand().author != asker.author && !asker.call.caller.is_operator() {
                 let say = "The operator cued that change.";
                 return Err(Refusal::new("operator_only", say, "Leave it to them."));
+            }
+            let may_drop = |rules: Rules| rules.names_tool(asker.tool) || cue.is_within(&rules);
+            if !asker.call.rules().is_none_or(may_drop) {
+                return Err(show_locked(&format!("no rule allows dropping cue {}", cue.id)));
             }
             hydra.remove_cue(&mut cues, cue.id).await;
         }

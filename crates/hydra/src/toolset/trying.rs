@@ -123,7 +123,9 @@ impl Draft {
     }
 }
 
-async fn check(hydra: Hydra, _: Asker, arguments: DraftArguments) -> Result<Findings, Refusal> {
+async fn check(hydra: Hydra, asker: Asker, arguments: DraftArguments) -> Result<Findings, Refusal> {
+    let is_agent = !asker.call.caller.is_operator();
+    let _place = if is_agent { Some(hydra.checks_line.lock().await) } else { None };
     let draft = Draft::new(&hydra.piece(), arguments)?;
     let verdict = hydra.dry_run(&draft.piece, &draft.written).await;
     draft.findings(verdict.map_err(refusals::engine)?)

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use engine::Transition;
+use engine::{Glide, Transition};
 use inputs::{KnobState, Resting, Target};
 use piece::{Author, Piece, SettingValue};
 use schemars::JsonSchema;
@@ -164,12 +164,24 @@ async fn refresh_with_frame(hydra: &Hydra, frame: bool) -> Result<(), Refusal> {
     refresh(hydra).await.map(drop).map_err(failed)
 }
 
-/// A knob can make a strobe too.
-async fn guard_move(hydra: &Hydra, asker: &Asker, name: &str, value: f64) -> Result<(), Refusal> {
-    let (piece, blocks) = (Piece::clone(&hydra.piece()), hydra.playing_blocks());
-    let prospect =
-        Prospect { piece, blocks, knob: Some((name.into(), value)), sent: SentText::default() };
-    hydra.guard(prospect, asker.author).await?;
+/// A knob can make a strobe too: where it ends, or on the way, if it is multiplied by `time`.
+async fn guard_move(
+    hydra: &Hydra,
+    asker: &Asker,
+    name: &str,
+    to: f64,
+    seconds: f64,
+) -> Result<(), Refusal> {
+    let _place = hydra.moves_line.lock().await;
+    let known = hydra.inputs.knobs().into_iter().find(|knob| knob.name == name);
+    let from = known.map_or(to, |knob| knob.value);
+    for seconds in [Some(0.0), (seconds > 0.0).then_some(seconds)].into_iter().flatten() {
+        let (piece, blocks) = (Piece::clone(&hydra.piece()), hydra.playing_blocks());
+        let knob = Some(Glide { name: name.into(), from, to, seconds });
+        hydra
+            .guard(Prospect { piece, blocks, knob, sent: SentText::default() }, asker.author)
+            .await?;
+    }
     asker.call.readmit()
 }
 
@@ -197,7 +209,7 @@ async fn knob(
             return Err(Refusal::new("bad_arguments", say, "Stay within that, or edit its range."));
         }
         if !by_person {
-            guard_move(&hydra, &asker, &name, value).await?;
+            guard_move(&hydra, &asker, &name, value, glide).await?;
         }
         let (glide, now) = (Duration::from_secs_f64(glide), Instant::now());
         let stores_now = hydra.inputs.with_knobs(|knobs| {
