@@ -83,7 +83,8 @@ test("no tool in the registry changes anything through any door", async (t) => {
 
   const entries = Object.entries(await doors(deck));
   const passed = new Set<string>();
-  for (const tool of tools) {
+  // The toolbox's starters fetch from public hosts. Its own tests hold such tools to the lock.
+  for (const tool of tools.filter((it) => !it.is_written)) {
     const sets = argumentSets(tool.arguments);
     // A read only has to leave the deck as it was, which one door shows.
     const calls = tool.effect === "read" ? entries.slice(0, 1) : entries;
@@ -173,6 +174,8 @@ test("an allowed block keeps to what it had", async (t) => {
     "setFunction({ name: 'src', type: 'src', inputs: [], glsl: 'return vec4(1.);' })",
     "setTimeout(() => render(o1), 3600e3)",
     "osc(() => (speed = 3)).out(o1)",
+    "setTimeout(() => (noise = 0.5), 100)",
+    "afterUpdate = () => (shape = time)",
     "new P5()",
   ])
     await locked(deck, "hydra_block", { name: "fx", code: `${OWN}; ${reach}`, validate: false });

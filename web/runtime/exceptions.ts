@@ -165,6 +165,15 @@ export function failLater(thrown: unknown, site?: string): void {
   });
 }
 
+type Watcher = (run: Run) => () => void;
+
+let watchConfined: Watcher | undefined;
+
+/** `watcher` runs before each callback of a confined block, and what it returns runs after. */
+export function watchConfinedCallbacks(watcher: Watcher): void {
+  watchConfined = watcher;
+}
+
 /** Calls back into a block's code, as that block. */
 export function callBack<Result>(
   run: Run,
@@ -172,10 +181,13 @@ export function callBack<Result>(
   site?: string,
 ): Result | undefined {
   enter(run);
+  const afterwards = run.block.confined && watchConfined?.(run);
   try {
     return callback();
   } catch (thrown) {
     failLater(thrown, site);
     return undefined;
+  } finally {
+    afterwards?.();
   }
 }

@@ -1,6 +1,6 @@
 // Brings Hydra from the blocks that are running to a new set of blocks.
 import { permit } from "./confinement.ts";
-import { explain, failLater } from "./exceptions.ts";
+import { explain, failLater, watchConfinedCallbacks } from "./exceptions.ts";
 import { Schedule } from "./fades.ts";
 import { isOutdated, probeDefinitions } from "./functions.ts";
 import { redirectImports } from "./imports.ts";
@@ -40,10 +40,18 @@ export function installProgram(): void {
     "global",
     (name) => (globals[name] = stockGlobals.find(([stock]) => stock === name)?.[1]),
   );
+  watchConfinedCallbacks((run) => {
+    const before = presentGlobals();
+    return () => claimTakenGlobals(run, before, failLater);
+  });
+}
+
+function presentGlobals(): unknown[] {
+  return stockGlobals.map(([name]) => globals[name]);
 }
 
 /** A sketch may take one of Hydra's names for itself, as in `a = 5`. Hydra gets it back afterwards. */
-function claimTakenGlobals(run: Run, before: unknown[]): void {
+function claimTakenGlobals(run: Run, before: unknown[], refuse: (thrown: unknown) => void): void {
   stockGlobals.forEach(([name], index) => {
     const value = globals[name];
     if (value === before[index] || value === hydra.synth[name]) return;
@@ -53,7 +61,7 @@ function claimTakenGlobals(run: Run, before: unknown[]): void {
       run.claims.set(`global:${name}`, () => (globals[name] = value));
     } catch (thrown) {
       globals[name] = before[index];
-      fail(explain(thrown));
+      refuse(thrown);
     }
   });
 }
@@ -72,7 +80,7 @@ function end(run: Run, released: Set<string>): void {
 }
 
 function* evaluate(run: Run): Generator<Pause> {
-  const before = stockGlobals.map(([name]) => globals[name]);
+  const before = presentGlobals();
   const startedAt = now;
   let finished = false;
   let started = false;
@@ -113,7 +121,7 @@ function* evaluate(run: Run): Generator<Pause> {
     }
   }
   started = true;
-  claimTakenGlobals(run, before);
+  claimTakenGlobals(run, before, (thrown) => fail(explain(thrown)));
 }
 
 function hasFailed(name: string): boolean {

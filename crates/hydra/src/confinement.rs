@@ -67,6 +67,9 @@ impl Confinement {
         let mut refusal = show_locked(&why).with("line", locked.and_then(|error| error.line));
         refusal.hint = match outputs.join(" and ").as_str() {
             "" => format!("`{block}` has no output. Only the person at the deck can give it one."),
+            outputs if locked.is_some() => {
+                format!("Leave out the code that does that, and draw only to {outputs}.")
+            }
             outputs => format!(
                 "Draw only to {outputs}. Keep the block's own lines on the clock, the size, the \
                  view and the sources as they are, and add none."
