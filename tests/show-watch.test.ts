@@ -72,6 +72,16 @@ test("the picture: black, solid, strobing, frozen and slow, but not meant to be 
   );
 });
 
+test("a still picture that a knob has moved is not frozen", async (t) => {
+  const deck = await smallDeck(t);
+  await write(deck, "base", `shape(3, knob("size", 0.2)).out()`);
+  await accepted(deck.call("show_start"));
+  await reports(deck);
+  await accepted(deck.call("hydra_knob", { name: "size", value: 0.6, glide: 3 }, OPERATOR));
+  await sleep(7500);
+  assert.doesNotMatch(`${await codes(deck)}`, /output_frozen/);
+});
+
 test("watch tells of each change once, and reopens a deck that died but not one that was stopped", async (t) => {
   const deck = await smallDeck(t);
   await accepted(deck.call("show_operate", { fps: 1 }, OPERATOR));
@@ -156,4 +166,20 @@ test("tabs that freeze or go, and sound that is lost", async (t) => {
   await page.close();
   await accepted(deck.call("hydra_audio", { tab: true }, OPERATOR));
   await reports(deck, "audio_lost", "tab_gone");
+});
+
+test("a tab that goes is news, though the loss of another was dismissed", async (t) => {
+  const deck = await smallDeck(t);
+  await write(deck, "base", CALM);
+  const profile = await newProfile(t);
+  const open = () => openPage(profile, deck, { path: "/out?w=64&h=36" });
+  const pages = [await open(), await open()];
+  await accepted(deck.call("show_start"));
+  await codes(deck);
+  for (const page of pages) {
+    await page.close();
+    await until(async () => (await codes(deck)).includes("tab_gone"), 10_000);
+    await accepted(deck.call("show_operate", { dismiss: true }, OPERATOR));
+    await codes(deck);
+  }
 });

@@ -1,7 +1,7 @@
 // TouchDesigner paused, frozen, killed, doubled and restarted; torn files; and the watchdog.
 
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -84,7 +84,8 @@ test("the transport", async (t) => {
       writeFileSync(join(rig.folder, name), '{"version": 1, "ti');
     }
     await until(async () => (await rig.call("par_set", mix(5))).ok);
-    rmSync(rig.folder, { recursive: true, maxRetries: 5 });
+    // In one step, since both sides keep writing into it.
+    renameSync(rig.folder, `${rig.folder}.deleted`);
     await until(async () => (await rig.call("par_set", mix(6))).ok);
   });
 
@@ -141,6 +142,17 @@ test("the transport", async (t) => {
       assert.equal((await rig.ok("par_get", { path: flash.path, name: "Mix" })).value, 6);
     },
   );
+});
+
+test("between shows, a TouchDesigner that was quit raises nothing unasked", async (t) => {
+  const rig = await Rig.start(t);
+  await rig.td.quit();
+  await rig.reach("off");
+  await sleep(2500);
+  const asked = Date.now();
+  const { log } = await rig.ok("show_health", { log: 10 });
+  assert.equal(log[0].code, "td_not_running");
+  assert.ok(Date.parse(log[0].time) >= asked, log[0].time);
 });
 
 test("the watchdog", async (t) => {

@@ -20,6 +20,7 @@ const SETTLE_LIMIT: Duration = Duration::from_secs(5);
 const LOW_FPS_SHARE: f64 = 0.85;
 /// A gap of this many frames is a stutter that an audience sees.
 const STUTTER_FRAMES: f64 = 4.0;
+const KNOB_LAG_SECONDS: f64 = 1.0;
 const BLACK_SECONDS: f64 = 0.5;
 /// After that, a still or solid picture is taken to be meant.
 const FROZEN_SECONDS: std::ops::Range<f64> = 3.0..30.0;
@@ -29,6 +30,8 @@ pub(crate) struct Checkup {
     hydra: Hydra,
     /// The most tabs that the present show has had at once.
     most_tabs: Mutex<usize>,
+    /// Where the knobs were at the last check, and when they were last found to have moved.
+    knobs: Mutex<(Vec<f64>, Option<Instant>)>,
 }
 
 fn tenths(number: f64) -> f64 {
@@ -43,7 +46,7 @@ fn check_rate(health: &mut Health, surface: &str, fps: f64, target: f64) {
     health.figures.entry("target_fps").or_insert(json!(target));
 }
 
-fn check_picture(health: &mut Health, vitals: &Vitals, moves_in_steps: bool) {
+fn check_picture(health: &mut Health, vitals: &Vitals, may_rest: bool) {
     let within =
         |seconds: Option<f64>, range: std::ops::Range<f64>| seconds.filter(|it| range.contains(it));
     if let Some(seconds) = within(vitals.black_seconds, BLACK_SECONDS..f64::INFINITY) {
@@ -51,7 +54,7 @@ fn check_picture(health: &mut Health, vitals: &Vitals, moves_in_steps: bool) {
     } else if let Some(seconds) = within(vitals.solid_seconds, SOLID_SECONDS) {
         health.alert("output_solid", format!("one colour for {seconds:.0} s"));
     } else if let Some(seconds) =
-        within(vitals.stopped_seconds, FROZEN_SECONDS).filter(|_| !moves_in_steps)
+        within(vitals.stopped_seconds, FROZEN_SECONDS).filter(|_| !may_rest)
     {
         health.alert("output_frozen", format!("it stopped moving {seconds:.0} s ago"));
     }
@@ -60,7 +63,17 @@ fn check_picture(health: &mut Health, vitals: &Vitals, moves_in_steps: bool) {
 
 impl Checkup {
     pub fn new(hydra: &Hydra) -> Self {
-        Self { hydra: hydra.clone(), most_tabs: Mutex::default() }
+        Self { hydra: hydra.clone(), most_tabs: Mutex::default(), knobs: Mutex::default() }
+    }
+
+    fn seconds_since_knob_moved(&self) -> Option<f64> {
+        let values: Vec<_> = self.hydra.inputs.knobs().iter().map(|knob| knob.value).collect();
+        let (last, moved_at) = &mut *self.knobs.lock();
+        if last.len() == values.len() && *last != values {
+            *moved_at = Some(Instant::now());
+        }
+        *last = values;
+        moved_at.map(|at| at.elapsed().as_secs_f64())
     }
 
     async fn status(&self, closely: bool) -> Result<Status, (&'static str, String)> {
@@ -73,7 +86,7 @@ impl Checkup {
     }
 
     async fn check_engine(&self, health: &mut Health, closely: bool) {
-        let hydra = &self.hydra;
+        let (hydra, knob_seconds) = (&self.hydra, self.seconds_since_knob_moved());
         let has_audience = hydra.engine.feed_fps().is_some() || !hydra.tabs.is_empty();
         // An empty piece is black on purpose, except in front of an audience.
         let is_playing = !hydra.piece().blocks().is_empty() || (has_audience && hydra.show.is_on());
@@ -111,7 +124,11 @@ impl Checkup {
             health.alert("output_strobing", vitals.flash.to_string());
         }
         if hydra.browser_blocks().is_empty() {
-            check_picture(health, &vitals, stage.moves_in_steps);
+            // A still picture moves with a knob, and stops with it.
+            let rests_with_knob = knob_seconds
+                .zip(vitals.stopped_seconds)
+                .is_some_and(|(knob, picture)| knob < picture + KNOB_LAG_SECONDS);
+            check_picture(health, &vitals, stage.moves_in_steps || rests_with_knob);
         } else {
             self.check_tab_picture(health).await;
         }
@@ -174,6 +191,10 @@ impl System for Checkup {
             }
             Some(health)
         })
+    }
+
+    fn dismiss(&self) {
+        *self.most_tabs.lock() = self.hydra.tabs.list().len();
     }
 
     /// A write that has passed the lock holds the turn until it has landed.

@@ -95,4 +95,8 @@ impl System for Checkup {
     fn check(&self, _closely: bool) -> Pending<'_, Option<Health>> {
         Box::pin(async { self.health() })
     }
+
+    fn dismiss(&self) {
+        self.past.lock().values_mut().for_each(|past| past.most_receivers = 0);
+    }
 }

@@ -44,6 +44,9 @@ pub trait System: Send + Sync + 'static {
         Box::pin(async { None })
     }
 
+    /// The operator has seen the alerts. What has gone stays gone, so that the next loss is news.
+    fn dismiss(&self) {}
+
     /// Brings the system back if it has died, and says what was done.
     fn reopen(&self) -> Pending<'_, Option<String>> {
         Box::pin(async { None })

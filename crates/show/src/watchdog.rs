@@ -86,6 +86,7 @@ impl Watchdog {
     }
 
     pub fn dismiss_alerts(&self) {
+        self.systems().iter().for_each(|system| system.dismiss());
         let report = &mut *self.report.lock();
         report.dismissed.append(&mut report.alerts);
         report.healthy = true;

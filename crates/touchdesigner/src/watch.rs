@@ -22,6 +22,8 @@ const LOW_FPS_SHARE: f64 = 0.9;
 const DROPS_WINDOW: Duration = Duration::from_secs(5);
 /// Even a slow picture has changed in this time.
 const STILL_AFTER: Duration = Duration::from_millis(400);
+/// After that, a still or solid picture is taken to be meant.
+const MEANT_AFTER: Duration = Duration::from_secs(30);
 const SAMPLE_PATIENCE: Duration = Duration::from_millis(800);
 const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -35,6 +37,28 @@ pub struct Watch {
 pub struct Sample {
     at: Instant,
     fields: Object,
+    /// Since when the picture has been still or solid, without a break.
+    dull_since: Option<Instant>,
+}
+
+impl Sample {
+    /// Raises what is wrong with this picture, which came after `earlier`.
+    fn judge(&mut self, earlier: &Self, path: &str, health: &mut Health) {
+        let is = |flag| self.fields.get(flag) == Some(&Value::Bool(true));
+        let (code, what) = if is("dark") {
+            return health.alert("output_black", format!("{path} is black"));
+        } else if is("solid") {
+            ("output_solid", "is one colour")
+        } else if earlier.fields.get("digest") == self.fields.get("digest") {
+            ("output_frozen", "does not change")
+        } else {
+            return;
+        };
+        let since = *self.dull_since.insert(earlier.dull_since.unwrap_or(self.at));
+        if self.at - since < MEANT_AFTER {
+            health.alert(code, format!("{path} {what}"));
+        }
+    }
 }
 
 impl Watch {
@@ -56,6 +80,11 @@ impl Watch {
             Some(status) if sight.may_answer && !status.is_silent() => {
                 self.timing(status, &mut health)
             }
+            // Between shows, one that was quit or has never run is no cause for a banner.
+            status
+                if sight.state == State::Off
+                    && !closely
+                    && status.as_ref().is_none_or(|status| status.closed) => {}
             _ if sight.state == State::Off => health.alert("td_not_running", sight.say()),
             _ => health.alert("bridge_down", sight.say()),
         }
@@ -114,7 +143,11 @@ pub async fn check_output(
     let take = async || {
         let sent =
             bridge.send_within("data.pixel_sample", json!({ "path": path }), SAMPLE_PATIENCE);
-        sent.await.map(|success| Sample { at: Instant::now(), fields: success.fields })
+        sent.await.map(|success| Sample {
+            at: Instant::now(),
+            fields: success.fields,
+            dull_since: None,
+        })
     };
     let sampled = async {
         let earlier = match previous.filter(|previous| previous.at.elapsed() < DROPS_WINDOW) {
@@ -124,21 +157,14 @@ pub async fn check_output(
         tokio::time::sleep(STILL_AFTER.saturating_sub(earlier.at.elapsed())).await;
         Ok::<_, Refusal>((earlier, take().await?))
     };
-    let (earlier, sample) = match sampled.await {
+    let (earlier, mut sample) = match sampled.await {
         Ok(both) => both,
         Err(refusal) => {
             health.alert("output_unreadable", refusal.say);
             return None;
         }
     };
-    let is = |flag| sample.fields.get(flag) == Some(&Value::Bool(true));
-    if is("dark") {
-        health.alert("output_black", format!("{path} is black"));
-    } else if is("solid") {
-        health.alert("output_solid", format!("{path} is one colour"));
-    } else if earlier.fields.get("digest") == sample.fields.get("digest") {
-        health.alert("output_frozen", format!("{path} does not change"));
-    }
+    sample.judge(&earlier, path, health);
     health.figures.insert("output".into(), sample.fields.clone().into());
     Some(sample)
 }
@@ -206,5 +232,29 @@ impl System for Watch {
             let reopened = on_disk(move || reopen(&bridge)).await;
             reopened.unwrap_or_else(|it| Some(format!("TouchDesigner was not reopened. {it}")))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_still_picture_stops_being_an_alert_until_it_has_moved() {
+        let start = Instant::now();
+        let sample = |seconds, digest: &str| Sample {
+            at: start + Duration::from_secs(seconds),
+            fields: Object::from_iter([("digest".into(), json!(digest))]),
+            dull_since: None,
+        };
+        let mut earlier = sample(0, "a");
+        for (seconds, digest, alerts) in
+            [(1, "a", 1), (30, "a", 1), (31, "a", 0), (99, "a", 0), (100, "b", 0), (101, "b", 1)]
+        {
+            let (mut next, mut health) = (sample(seconds, digest), Health::default());
+            next.judge(&earlier, "/out", &mut health);
+            assert_eq!(health.alerts.len(), alerts, "at {seconds} s");
+            earlier = next;
+        }
     }
 }
