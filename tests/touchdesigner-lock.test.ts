@@ -5,7 +5,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Deck, until } from "./support/deck.ts";
-import { Rig } from "./support/touchdesigner.ts";
+import { level, Rig } from "./support/touchdesigner.ts";
 
 const [master, fx1, noise] = ["master", "fx1", "noise1"].map((name) => `/project1/${name}`);
 const set = (path: string, name: string, value: unknown) => ({ path, name, value });
@@ -46,6 +46,12 @@ test("safe mode hides three tools, and closes the indirect routes", async (t) =>
     await rig.refused("not_read_only", "measure_verify", { expression });
   }
   assert.deepEqual(await rig.td.run(CHANGES), before);
+
+  await rig.td.run("level.par.opacity.password = True");
+  for (const way of [".opacity", ".opacity.val", "['opacity']"])
+    await rig.refused("not_read_only", "measure_verify", {
+      expression: `op('${level}').par${way}`,
+    });
 });
 
 test("during a show", async (t) => {

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .api import find, find_par, td
+from .api import Op, Par, find, find_par, td
 from .encoding import unwrap
 from .refusal import Refusal, describe
 
@@ -16,7 +16,7 @@ MAX_MAGNITUDE = 1e100
 ROOTS = ("absTime", "app", "project", "root", "ui")
 ATTRIBUTES = frozenset(
     """
-    name path valid family type OPType id tags comment children numChildren inputs outputs par
+    name path valid family type OPType id tags comment children numChildren inputs outputs
     isCOMP isTOP isCHOP isSOP isDAT bypass lock display render viewer allowCooking nodeX nodeY
     cpuCookTime gpuCookTime totalCooks cookFrame cookAbsFrame cpuMemory gpuMemory
     width height aspect pixelFormat numChans numSamples rate numPoints numPrims numVertices
@@ -102,6 +102,13 @@ def number(value: Any) -> Any:
     return value
 
 
+def open_par(owner: Op, name: str) -> Par:
+    par = find_par(owner, name)
+    if par.password:
+        raise not_allowed("a password parameter")
+    return par
+
+
 def build(node: ast.expr) -> Thunk:
     match node:
         case ast.Constant(value=None | bool() | int() | float() | str() as constant):
@@ -113,7 +120,10 @@ def build(node: ast.expr) -> Thunk:
             return lambda: [part() for part in parts]
         case ast.Attribute(value=ast.Attribute(value=owner, attr="par"), attr=name):
             holder = build(owner)
-            return lambda: find_par(holder(), name)
+            return lambda: open_par(holder(), name)
+        case ast.Subscript(value=ast.Attribute(value=owner, attr="par"), slice=key):
+            holder, named = build(owner), value_of(key)
+            return lambda: open_par(holder(), str(named()))
         case ast.Attribute(value=owner, attr=name) if name in ATTRIBUTES:
             holder = build(owner)
             return lambda: getattr(holder(), name)
