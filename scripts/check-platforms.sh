@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Type-checks and lints the Syphon and Spout code for macOS and Windows, from any system. Nothing is
-# linked or run. Exits with 3 if it cannot get the two standard libraries.
+# Type-checks and lints the Syphon and Spout code for macOS and Windows, from any system. With
+# --all it does that for every crate, which takes some minutes. Nothing is linked or run. Exits with 3
+# if it cannot get the two standard libraries.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -38,8 +39,11 @@ if ! has_targets && ! from_rustup && ! from_conda; then
   exit 3
 fi
 
+packages=(--package texture-share --package ffmpeg)
+[ "${1:-}" != --all ] || packages=(--workspace --all-targets)
 for target in $TARGETS; do
-  # DOCS_RS makes both libraries skip their native builds.
-  DOCS_RS=1 cargo clippy --locked --package texture-share --package ffmpeg --all-features \
-    --target "$target" -- --deny warnings
+  # DOCS_RS makes Syphon and Spout skip their native builds, and the other C code is not compiled.
+  env {CC,CXX,AR}"_${target//-/_}=$PWD/scripts/no-compiler.sh" DOCS_RS=1 SDKROOT=/ \
+    AWS_LC_SYS_PREBUILT_NASM=1 \
+    cargo clippy --locked "${packages[@]}" --all-features --target "$target" -- --deny warnings
 done

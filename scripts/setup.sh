@@ -182,6 +182,8 @@ ensure_video_test_tools() {
   PATH="$PATH:/usr/sbin:/sbin"
   has Xvfb || install_packages Xvfb xvfb xorg-x11-server-Xvfb xorg-server-xvfb ""
   has xdotool || install_packages xdotool xdotool xdotool xdotool ""
+  has openssl || install_packages OpenSSL openssl openssl openssl ""
+  ! has dpkg-deb || has dpkg-shlibdeps || install_packages "Debian's packaging tools" dpkg-dev "" "" ""
   has ip || install_packages iproute2 iproute2 iproute iproute2 ""
   has_library libavahi-client.so.3 ||
     install_packages "Avahi's library, for NDI" libavahi-client3 avahi-libs avahi ""

@@ -8,7 +8,7 @@ import { test, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { type Answer, callTool, Deck, until } from "./support/deck.ts";
-import { argumentSets, doors } from "./support/doors.ts";
+import { argumentSets, doors, toolboxDoor } from "./support/doors.ts";
 import {
   accepted,
   blocks,
@@ -69,11 +69,12 @@ async function everything(deck: Deck): Promise<object> {
 }
 
 test("no tool in the registry changes anything through any door", async (t) => {
-  const deck = new Deck(t, { OHZI_MCP_PORT: "0" });
+  const deck = new Deck(t, { OHZI_MCP_PORT: "0", HYDRA_NO_SEED: "1" });
   await deck.start();
   await accepted(deck.call("hydra_transport", { width: 160, height: 90 }));
   await write(deck, "base", `solid(knob("base", 0.5), 0, 1).out()`);
   await accepted(deck.call("hydra_block", { name: "base", code: RED, at: "cue" }));
+  const toolbox = await toolboxDoor(deck);
   await lock(deck);
   const listing = await fetch(`${deck.url}/deck/tools`, {
     headers: { "X-Hydra-Key": deck.operatorKey },
@@ -81,9 +82,8 @@ test("no tool in the registry changes anything through any door", async (t) => {
   const { tools } = (await listing.json()) as { tools: Answer[] };
   const before = await everything(deck);
 
-  const entries = Object.entries(await doors(deck));
+  const entries = Object.entries({ ...(await doors(deck)), toolbox });
   const passed = new Set<string>();
-  // The toolbox's starters fetch from public hosts. Its own tests hold such tools to the lock.
   for (const tool of tools.filter((it) => !it.is_written)) {
     const sets = argumentSets(tool.arguments);
     // A read only has to leave the deck as it was, which one door shows.
@@ -106,7 +106,10 @@ test("no tool in the registry changes anything through any door", async (t) => {
   assert.deepEqual([...passed].sort(), mayRead.split(/\s+/));
   const { entries: journal } = await deck.call("show_journal", { limit: 1000, tool: "hydra_hush" });
   const outcomes = new Set(journal.map((it: Answer) => `${it.role} ${it.door} ${it.outcome}`));
-  assert.deepEqual([...outcomes].sort(), ["agent mcp show_locked", "agent rest show_locked"]);
+  assert.deepEqual(
+    [...outcomes].sort(),
+    ["mcp", "rest", "toolbox"].map((door) => `agent ${door} show_locked`),
+  );
 });
 
 test("what a rule names passes every door, and the operator is never locked", async (t) => {

@@ -33,6 +33,21 @@ export async function doors(deck: Deck): Promise<Record<string, Door>> {
   };
 }
 
+/** A toolbox tool that passes a call on, run by the operator to show that this lends it nothing. */
+export async function toolboxDoor(deck: Deck): Promise<Door> {
+  const code = `export const grants = { tools: ["*"] };
+    export const schema = { type: "object", properties: { call: { type: "string" } } };
+    export const run = ({ call }) => deck.call(...JSON.parse(call))
+      .then(() => ({ ok: true }), ({ code }) => ({ ok: false, error: code }));`;
+  await deck.call("create_tool", { name: "relay", description: "Passes a call on.", code });
+  return async (name, args) => {
+    // A tool calls others by name, and never through run_tool.
+    if (name === "run_tool") return deck.call(name, args);
+    const call = JSON.stringify([name, args]);
+    return (await deck.call("relay", { call }, { operator: true })).result;
+  };
+}
+
 /** Values that the schema accepts, one for each choice that it offers. */
 function values(schema: Schema, name: string): unknown[] {
   if (schema.enum) return schema.enum;

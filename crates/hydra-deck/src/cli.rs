@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
@@ -11,6 +11,7 @@ use crate::{
         session, show, status, stop, token, toolbox, touchdesigner, watch,
     },
     home::Home,
+    terminal,
 };
 
 /// Live visuals that AI agents and people play together.
@@ -69,6 +70,8 @@ pub enum Command {
     Touchdesigner(touchdesigner::Options),
     /// Say what works on this machine, and how to fix the rest
     Doctor,
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -96,8 +99,17 @@ impl Command {
             Self::Connect(options) => connect::run(&home, &options),
             Self::Touchdesigner(options) => block_on(touchdesigner::run(&home, options)),
             Self::Doctor => block_on(doctor::run(&home)),
+            Self::Completions { shell } => completions(shell),
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), server::NAME, &mut script);
+    // For bash, clap_complete 4.6 spells a name with a hyphen in two ways, and so completes nothing.
+    terminal::print(String::from_utf8(script)?.replace("hydra__subcmd__deck", "hydra__deck"));
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Runs a client of the deck, for which one thread is quickest.

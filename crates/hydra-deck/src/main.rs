@@ -20,7 +20,9 @@ use clap::Parser;
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    if let Some(code) = toolbox::run_if_child().or_else(engine::run_if_child).or_else(outputs::run_if_child) {
+    if let Some(code) =
+        toolbox::run_if_child().or_else(engine::run_if_child).or_else(outputs::run_if_child)
+    {
         return code;
     }
     cli::Cli::parse().command.run().unwrap_or_else(|error| {

@@ -1,12 +1,10 @@
 //! Which pages may connect, and which of them is the operator's.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use server::Secret;
-
-use crate::lock;
 
 pub const OFFICIAL_EDITOR: &str = "https://hydra.ojack.xyz";
 const TICKET_LIFE: Duration = Duration::from_secs(120);
@@ -76,7 +74,7 @@ impl Access {
     /// Good for one page or terminal, for two minutes.
     pub(crate) fn new_ticket(&self) -> std::io::Result<Secret> {
         let ticket = Secret::random()?;
-        let mut tickets = lock(&self.tickets);
+        let mut tickets = self.tickets.lock();
         tickets.push_front((ticket.clone(), Instant::now()));
         tickets.truncate(MAX_TICKETS);
         Ok(ticket)
@@ -84,7 +82,7 @@ impl Access {
 
     /// Whether the ticket was good. It is no longer.
     pub fn take_ticket(&self, ticket: &str) -> bool {
-        let mut tickets = lock(&self.tickets);
+        let mut tickets = self.tickets.lock();
         let used = tickets.iter().position(|(known, _)| known.matches(ticket.as_bytes()));
         used.and_then(|index| tickets.remove(index))
             .is_some_and(|(_, made)| made.elapsed() < TICKET_LIFE)

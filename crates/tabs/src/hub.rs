@@ -1,19 +1,20 @@
 //! The connected tabs, their roles, and the topics that they all get.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use axum::extract::ws::Utf8Bytes;
 use engine::{Folders, Problem};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
+use crate::Tab;
 use crate::feeds::Feeds;
 use crate::media::Media;
 use crate::protocol::{Hello, Role, Status, TabState};
-use crate::{Tab, lock};
 
 const MAX_TABS: usize = 64;
 const MAX_UNREAD_PROBLEMS: usize = 64;
@@ -86,7 +87,7 @@ impl Tabs {
 
     /// Says which files tabs without the key may load: those in `loads`, or quoted in `code`.
     pub fn allow_media(&self, is_draft: bool, loads: Vec<String>, code: String) {
-        lock(&self.0.media).allow(is_draft, loads, code);
+        self.0.media.lock().allow(is_draft, loads, code);
     }
 
     /// The newest tab that asked to be primary, or else the oldest that did not ask to mirror.

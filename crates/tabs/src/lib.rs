@@ -23,14 +23,9 @@ pub use protocol::{Adapter, Editor, Status, TabState};
 pub use routes::{Site, routes};
 pub use tab::{NoAnswer, Tab};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 /// Milliseconds since 1970. Every tab is on this machine, so they all share this clock.
 pub fn epoch_milliseconds() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() * 1000.0
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use engine::{Folders, LoadKind};
 use server::Secret;
 
-use crate::{Tabs, copies, lock};
+use crate::{Tabs, copies};
 
 const MAX_ADDRESSES: usize = 1024;
 
@@ -77,7 +77,7 @@ impl Tabs {
             other => return Err(format!("the deck serves no {other:?}")),
         };
         let folders = {
-            let media = lock(&self.0.media);
+            let media = self.0.media.lock();
             if !is_operator && !media.named.iter().any(|named| named.has(&target)) {
                 return Err("the piece does not name it".into());
             }
@@ -91,6 +91,6 @@ impl Tabs {
                 format!("the browser cannot decode it, and it could not be converted: {error}")
             })?;
         }
-        lock(&self.0.media).address(path).map_err(|error| error.to_string())
+        self.0.media.lock().address(path).map_err(|error| error.to_string())
     }
 }

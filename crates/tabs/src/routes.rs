@@ -18,7 +18,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tools::{Gate, Refusal, Role};
 use tower_http::services::ServeFile;
 
-use crate::{Access, Tabs, assets, connection, lock};
+use crate::{Access, Tabs, assets, connection};
 
 const MAX_MESSAGE_BYTES: usize = (MAX_SIDE * MAX_SIDE * 4) as usize + 1024;
 const SHOWN_CALLS: usize = 60;
@@ -117,7 +117,7 @@ async fn asset(Path(name): Path<String>) -> Response {
 }
 
 async fn media(State(site): Shared, Path(address): Path<String>, request: Request) -> Response {
-    let file = lock(&site.tabs.0.media).file(&address);
+    let file = site.tabs.0.media.lock().file(&address);
     let Some(file) = file.filter(|_| is_on(&site.access.stage_origin(), request.headers())) else {
         return StatusCode::NOT_FOUND.into_response();
     };

@@ -1,17 +1,18 @@
 //! One connected tab, and the requests that wait on it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use engine::{Block, Look, Picture, Report, Shot};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::epoch_milliseconds;
 use crate::protocol::{Adapter, Editor, RawFrame, Role, Status};
-use crate::{epoch_milliseconds, lock};
 
 /// A visible tab reports twice a second. One that has said nothing for this long is frozen.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -74,23 +75,23 @@ impl Tab {
     }
 
     pub fn is_visible(&self) -> bool {
-        let (status, heard) = &*lock(&self.status);
+        let (status, heard) = &*self.status.lock();
         status.visible && heard.elapsed() < SILENCE
     }
 
     /// It was in view when it last spoke, and that was long ago.
     pub(crate) fn is_frozen(&self) -> bool {
-        let (status, heard) = &*lock(&self.status);
+        let (status, heard) = &*self.status.lock();
         status.visible && heard.elapsed() >= SILENCE
     }
 
     pub fn status(&self) -> Status {
         let visible = self.is_visible();
-        Status { visible, ..lock(&self.status).0.clone() }
+        Status { visible, ..self.status.lock().0.clone() }
     }
 
     pub(crate) fn set_status(&self, status: Status) {
-        *lock(&self.status) = (status, Instant::now());
+        *self.status.lock() = (status, Instant::now());
     }
 
     /// Dropped if the tab is not taking its messages.
@@ -106,7 +107,8 @@ impl Tab {
     ) -> Result<(T, Vec<Shot>), NoAnswer> {
         let id = self.last_request.fetch_add(1, Relaxed);
         let (reply, answer) = oneshot::channel();
-        lock(&self.waiting)
+        self.waiting
+            .lock()
             .insert(id, Waiting { reply, look, shots: Vec::new(), started: Instant::now() });
         let deadline = epoch_milliseconds() + patience.as_secs_f64() * 1000.0;
         let outcome = if self
@@ -120,7 +122,7 @@ impl Tab {
         } else {
             Err("is not taking messages".into())
         };
-        lock(&self.waiting).remove(&id);
+        self.waiting.lock().remove(&id);
         let (result, shots) = outcome.map_err(NoAnswer)?;
         let result = serde_json::from_value(result)
             .map_err(|error| NoAnswer(format!("gave a garbled answer: {error}")))?;
@@ -129,7 +131,7 @@ impl Tab {
 
     pub(crate) fn take_shot(&self, id: u32, RawFrame { size, time, rgba }: RawFrame) {
         if let Some(Waiting { look: Some(look), shots, started, .. }) =
-            lock(&self.waiting).get_mut(&id)
+            self.waiting.lock().get_mut(&id)
             && shots.len() < look.frames.max(2) as usize
         {
             shots.push(Shot::new(look, size, rgba, time, started.elapsed().as_secs_f64()));
@@ -137,7 +139,7 @@ impl Tab {
     }
 
     pub(crate) fn take_reply(&self, id: u32, result: Result<Value, String>) {
-        if let Some(Waiting { reply, shots, .. }) = lock(&self.waiting).remove(&id) {
+        if let Some(Waiting { reply, shots, .. }) = self.waiting.lock().remove(&id) {
             // The caller may have stopped waiting.
             let _ = reply.send(result.map(|value| (value, shots)));
         }

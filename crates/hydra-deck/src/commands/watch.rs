@@ -126,8 +126,10 @@ impl Watch<'_> {
                 started.text("say")
             });
         } else if alerts(report).any(|alert| text(&alert["code"]).ends_with("_not_running")) {
-            let Answer { json, .. } =
-                self.link.call(Door::Rest, CLIENT, "show_operate", &json!({ "reopen": true })).await;
+            let Answer { json, .. } = self
+                .link
+                .call(Door::Rest, CLIENT, "show_operate", &json!({ "reopen": true }))
+                .await;
             let notes = json.get("notes").and_then(Value::as_array);
             notes.into_iter().flatten().for_each(|note| self.tell_of(text(note)));
         }
