@@ -55,10 +55,12 @@ const STEPS = {
     return STEPS.deaf();
   },
   plan: (status) => update("plan", { entries: [{ content: "mix", status }] }),
-  async ask(title) {
+  both: () => Promise.all([STEPS.ask("first"), STEPS.ask("second")]),
+  lasting: () => STEPS.ask("lasting", ["allow_always", "reject_always"]),
+  spill: () => STEPS.crash(`bad ${process.env.ANTHROPIC_API_KEY} ${process.env.HYDRA_DECK_TOKEN}`),
+  async ask(title, kinds = ["allow_always", "allow_once", "reject_once"]) {
     const toolCall = { toolCallId: randomUUID(), title, rawInput: { title } };
     update("tool_call", { ...toolCall, status: "pending" });
-    const kinds = ["allow_always", "allow_once", "reject_once"];
     const options = kinds.map((kind) => ({ kind, optionId: kind, name: kind }));
     const id = toolCall.toolCallId;
     send({ id, method: "session/request_permission", params: { sessionId, toolCall, options } });

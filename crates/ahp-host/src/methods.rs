@@ -239,6 +239,7 @@ impl Connection {
         host.sessions.lock().create_session(NewSession {
             uri: &uri,
             agent,
+            model: params["_meta"]["model"].as_str().map(String::from),
             folder,
             base,
             settings,

@@ -28,7 +28,7 @@ fn check_name(name: &str) -> Verdict {
     require(fits, &format!("An id or a title has 1 to {MAX_NAME_BYTES} bytes."))
 }
 
-fn check_message(message: &Message) -> Verdict {
+pub fn check_message(message: &Message) -> Verdict {
     require(message.origin.kind == MessageKind::User, "A client sends only a user's messages.")?;
     let has_attachments = message.attachments.as_ref().is_some_and(|all| !all.is_empty());
     require(has_attachments || !message.text.trim().is_empty(), "The message is empty.")

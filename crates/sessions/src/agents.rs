@@ -8,7 +8,13 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 pub const BUILT_IN: &str = "deck";
+/// Names the built-in agent's model.
+pub const MODEL_VARIABLE: &str = "HYDRA_DECK_MODEL";
 const FILE: &str = "agents.json";
+/// Of the names of variables that hold secrets.
+const SECRET_ENDINGS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
+/// A shorter value is a placeholder, and may be part of any word.
+const MIN_SECRET_BYTES: usize = 8;
 
 /// Id, name, command line, and the npm package that `npx` fetches if the command is missing.
 const PRESETS: [(&str, &str, &str, Option<&str>); 8] = [
@@ -37,6 +43,18 @@ pub struct Launch {
 impl Launch {
     pub fn program(&self) -> Option<PathBuf> {
         which::which(&self.command).ok()
+    }
+
+    /// `words` without the keys and tokens in its environment, which a program may quote as it fails.
+    pub(crate) fn struck(&self, words: &str) -> String {
+        let inherited = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let is_secret = |(name, value): &(String, String)| {
+            value.trim().len() >= MIN_SECRET_BYTES
+                && SECRET_ENDINGS.iter().any(|ending| name.to_uppercase().ends_with(ending))
+        };
+        let secrets = self.env.clone().into_iter().chain(inherited).filter(is_secret);
+        secrets.fold(words.into(), |words, (_, secret)| words.replace(secret.trim(), "[key]"))
     }
 }
 
@@ -121,8 +139,15 @@ impl Roster {
         self.default.as_deref().unwrap_or(BUILT_IN)
     }
 
+    /// With no command, it adjusts the agent and keeps what is not given.
     pub fn add(&mut self, id: &str, launch: Launch, model: Option<String>) {
-        self.agents.insert(id.into(), Entry { launch, model, ..Entry::default() });
+        let entry = self.agents.entry(id.into()).or_default();
+        if launch.command.is_empty() {
+            entry.launch.env.extend(launch.env);
+            entry.model = model.or(entry.model.take());
+        } else {
+            *entry = Entry { launch, model, ..Entry::default() };
+        }
     }
 
     pub fn choose(&mut self, id: &str, model: Option<String>) {

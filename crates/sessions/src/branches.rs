@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Fault, Hub,
+    actions::check_message,
     catalog::{MAX_URI_BYTES, chat_summary},
     hub::{Chat, no_session},
     new_id, prompt,
@@ -32,6 +33,7 @@ impl Hub {
         if owner.state.chats.len() >= MAX_CHATS {
             return Err(Fault::invalid(format!("A session holds at most {MAX_CHATS} chats.")));
         }
+        first.as_ref().map_or(Ok(()), check_message).map_err(Fault::invalid)?;
         let from =
             source["chat"].as_str().or(owner.state.default_chat.as_deref()).unwrap_or_default();
         let parent = self.chats.get(from).filter(|chat| chat.session == session);

@@ -26,6 +26,8 @@ pub const MAX_URI_BYTES: usize = 512;
 pub struct NewSession<'a> {
     pub uri: &'a str,
     pub agent: Option<&'a str>,
+    /// In place of the agent's usual one.
+    pub model: Option<String>,
     pub folder: PathBuf,
     /// The commit that its folder's repository is at.
     pub base: Option<String>,
@@ -52,7 +54,7 @@ pub fn chat_summary(uri: &str, title: &str, origin: Option<ChatOrigin>) -> ChatS
 
 impl Hub {
     pub fn create_session(&mut self, new: NewSession) -> Result<(), Fault> {
-        let NewSession { uri, agent, folder, base, mut settings } = new;
+        let NewSession { uri, agent, model, folder, base, mut settings } = new;
         let id = session_id(uri);
         let is_plain = id.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_.".contains(&c));
         if id == uri || id.is_empty() || !is_plain || uri.len() > MAX_URI_BYTES {
@@ -72,7 +74,8 @@ impl Hub {
             .ok_or_else(|| Fault::invalid(format!("{} is not a folder.", folder.display())))?;
         settings.retain(|key, _| key.starts_with(crate::SETTING_PREFIX));
         let chat = default_chat(uri);
-        let chat_facts = ChatFacts { file: new_id(), model: agent.model, ..ChatFacts::default() };
+        let model = model.or(agent.model);
+        let chat_facts = ChatFacts { file: new_id(), model, ..ChatFacts::default() };
         let (created_at, edited) = (now(), BTreeSet::new());
         let record = Record {
             resource: uri.into(),

@@ -31,7 +31,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use agents::{Agent, BUILT_IN, Launch, Roster};
+pub use agents::{Agent, BUILT_IN, Launch, MODEL_VARIABLE, Roster};
 use ahp_types::StateAction;
 pub use audience::{Backlog, Client, Origin, Outbox};
 pub use catalog::{NewSession, Workplace};

@@ -113,10 +113,12 @@ impl Hub {
                 Some(fitting.find(|it| it["optionId"] == *chosen).ok_or("No such option.")?)
             }
             // A plain yes or no is for this once.
-            None => fitting.min_by_key(|option| !text(&option["kind"]).ends_with("_once")),
+            None => fitting.find(|option| text(&option["kind"]).ends_with("_once")),
         };
         if option.is_none() && answer.approved {
-            return Err("The agent offers no way to approve.".into());
+            return Err(
+                "The agent offers no approval for this once. Pick one of its options.".into()
+            );
         }
         let option = option.map(|option| text(&option["optionId"]).to_owned());
         let answer =

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::{
-    Fault, Hub, Launch, new_id, offer::Offer, permissions::Request, prompt, turns::Ending, worker,
+    BUILT_IN, Fault, Hub, Launch, MODEL_VARIABLE, new_id, offer::Offer, permissions::Request,
+    prompt, turns::Ending, worker,
 };
 
 /// Past this many agents, the one that has been idle longest goes cold.
@@ -109,6 +110,10 @@ impl Hub {
         mcp.env
             .insert("HYDRA_DECK_HOME".into(), session.store.join("agent").to_string_lossy().into());
         launch.env.extend(mcp.env.clone());
+        // It cannot open without a model, and must not fall back on a provider that nobody chose.
+        if let Some(model) = chat.facts.model.clone().filter(|_| agent.id == BUILT_IN) {
+            launch.env.insert(MODEL_VARIABLE.into(), model);
+        }
         Ok(Brief {
             agent: agent.id.clone(),
             launch,

@@ -97,6 +97,11 @@ fn read<T>(path: &Path, parse: impl Fn(&[u8]) -> Option<T>) -> Result<Vec<T>, St
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         read => read.map_err(|error| format!("{name} cannot be read: {error}."))?,
     };
+    // A power cut leaves a new file empty or zeroed. It goes, so that the next one gets a header.
+    if bytes.iter().all(|byte| *byte == 0) {
+        fs::remove_file(path).map_err(|error| format!("{name} cannot be written: {error}."))?;
+        return Ok(Vec::new());
+    }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let mut lines = bytes.split(|byte| *byte == b'\n').filter(|it| !it.trim_ascii().is_empty());
     let Some(header) = lines.next() else { return Ok(Vec::new()) };

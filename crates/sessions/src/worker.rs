@@ -92,7 +92,7 @@ pub async fn work(seat: Seat, brief: Brief, changes: watch::Receiver<()>) {
             outcome => outcome.err().map(explain),
         },
     };
-    if let Some(why) = why {
+    if let Some(why) = why.map(|why| brief.launch.struck(&why)) {
         seat.with(|hub, chat| {
             tracing::warn!("agent {}: {}", brief.agent, why.lines().next().unwrap_or_default());
             hub.fail(chat, &why);
@@ -136,7 +136,7 @@ impl Worker {
             let prompt =
                 self.seat.with(|hub, chat| hub.take_turn(chat, &self.session, self.takes_images));
             match prompt.flatten() {
-                Some(ref blocks) if self.prompt(blocks).await? => {}
+                Some(ref blocks) if self.prompt(blocks, brief).await? => {}
                 Some(_) => {
                     self.seat.with(|hub, chat| {
                         tracing::warn!("agent {} ignored a cancel, and was ended", brief.agent);
@@ -184,7 +184,10 @@ impl Worker {
             params["sessionId"] = session.as_str().into();
             match self.ask(method, params, START_PATIENCE).await {
                 Ok(answer) => resumed = Some((session.clone(), answer)),
-                Err(fault) => tracing::info!("agent {} refused {method}: {fault}", brief.agent),
+                Err(fault) => {
+                    let why = brief.launch.struck(&fault.message);
+                    tracing::info!("agent {} refused {method}: {why}", brief.agent);
+                }
             }
         }
         let is_new = resumed.is_none();
@@ -262,7 +265,7 @@ impl Worker {
     }
 
     /// Returns whether the agent ended the prompt, as it must before it can have another.
-    async fn prompt(&mut self, blocks: &[Value]) -> Result<bool, Fault> {
+    async fn prompt(&mut self, blocks: &[Value], brief: &Brief) -> Result<bool, Fault> {
         let params = json!({"sessionId": self.session, "prompt": blocks});
         let mut answer = pin!(self.peer.request("session/prompt", params));
         let outcome = loop {
@@ -281,7 +284,7 @@ impl Worker {
         };
         let (ending, notice) = match outcome {
             Err(fault) if fault.code == Fault::GONE => return Err(fault),
-            Err(fault) => (Ending::Failed(explain(fault)), None),
+            Err(fault) => (Ending::Failed(brief.launch.struck(&explain(fault))), None),
             Ok(answer) => match text(&answer["stopReason"]) {
                 "cancelled" => (Ending::Cancelled, None),
                 "refusal" => (Ending::Failed("The agent refused to go on.".into()), None),

@@ -141,7 +141,8 @@ export class Store {
   private async create(): Promise<void> {
     const provider = this.agent?.provider;
     const channel = `${provider}:/${crypto.randomUUID()}`;
-    await this.host.call("createSession", { channel, provider });
+    const _meta = { model: this.next.model };
+    await this.host.call("createSession", { channel, provider, _meta });
     const { creationError, defaultChat } = await this.host.subscribe<Session>(channel);
     if (creationError) {
       await this.host.call("disposeSession", { channel });

@@ -244,6 +244,8 @@ impl Tools for Session {
     }
 
     async fn call(&self, call: &ToolCall) -> ToolResult {
+        // An earlier call of the same answer may have rewritten a tool that only read.
+        self.belt.list().await;
         // Some providers give every answer's calls the same ids.
         let id = new_id();
         let kind = if self.belt.only_reads(&call.name) { "read" } else { "other" };

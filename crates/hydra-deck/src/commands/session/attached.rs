@@ -17,10 +17,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use sessions::{AGENT_KEY, ROOT, SETTING_PREFIX, items, new_id, now, session_id, text};
 
-use super::{
-    Remote,
-    view::{self, View},
-};
+use super::{Remote, view::View};
 use crate::{
     console::{self, Console, Input, Output},
     home::Home,
@@ -102,8 +99,8 @@ pub async fn run(
             return Ok(crate::terminal::exit_code(is_typed || !attached.has_failed));
         }
         // A script's next line waits for its turn.
-        let is_due =
-            attached.unanswered == 0 && (!is_working || view::request(&attached.chat).is_some());
+        let is_due = attached.unanswered == 0
+            && (!is_working || attached.view.request(&attached.chat).is_some());
         let input = tokio::select! {
             biased;
             () = console::interrupted() => Input::Interrupt,
@@ -115,7 +112,12 @@ pub async fn run(
             }
         };
         let outcome = match input {
-            Input::Line(line) => attached.say(&line, "steering").await,
+            Input::Line(line) => {
+                if attached.view.request(&attached.chat).is_some() {
+                    console.output.note("That is sent once the request has its /yes or /no.");
+                }
+                attached.say(&line, "steering").await
+            }
             Input::Interrupt if is_working => {
                 attached.command("cancel", "", &mut console.output).await
             }
@@ -311,7 +313,7 @@ impl Attached {
     }
 
     async fn answer(&mut self, word: &str, nth: Option<usize>) -> Result<()> {
-        let call = view::request(&self.chat).context("Nothing waits for an answer.")?;
+        let call = self.view.request(&self.chat).context("Nothing waits for an answer.")?;
         let mut answer = json!({"type": "chat/toolCallConfirmed", "toolCallId": call.tool_call_id,
                                 "approved": word.starts_with('y'), "confirmed": "user-action"});
         if word == "pick" {

@@ -62,7 +62,8 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
             let agent = agent.map(|it| it.to_lowercase());
             let agent = agent.as_deref().unwrap_or(text(&root["agents"][0]["provider"]));
             let (uri, folder) = (format!("{agent}:/{}", new_id()), std::path::absolute(folder)?);
-            let params = json!({"channel": uri, "provider": agent, "workingDirectories": [file_uri(&folder)]});
+            let params = json!({"channel": uri, "provider": agent, "_meta": {"model": model},
+                                "workingDirectories": [file_uri(&folder)]});
             remote.call("createSession", params).await?;
             let first = Some(prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
             return attached::run(home, remote, &uri, first, model).await;

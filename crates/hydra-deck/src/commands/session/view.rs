@@ -3,7 +3,7 @@
 use ahp_types::state::{
     ChatState, Message, ResponsePart, ToolCallPendingConfirmationState, ToolCallState, TurnState,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use sessions::{items, text};
 
 use crate::console::Output;
@@ -11,9 +11,10 @@ use crate::console::Output;
 /// Only whole lines can appear above an open prompt, so an answer is broken near this column.
 const LINE_CHARS: usize = 72;
 
-/// The oldest open request for permission.
-pub fn request(chat: &ChatState) -> Option<&ToolCallPendingConfirmationState> {
-    chat.active_turn.as_ref()?.response_parts.iter().find_map(|part| match part {
+/// The open requests for permission.
+fn requests(chat: &ChatState) -> impl Iterator<Item = &ToolCallPendingConfirmationState> {
+    let parts = chat.active_turn.iter().flat_map(|turn| &turn.response_parts);
+    parts.filter_map(|part| match part {
         ResponsePart::ToolCall(part) => match &part.tool_call {
             ToolCallState::PendingConfirmation(call) => Some(call),
             _ => None,
@@ -33,6 +34,8 @@ pub struct View {
     /// For each part of the turn: the bytes of its text, or the stage of its call.
     shown: Vec<usize>,
     column: usize,
+    /// The call that the last question was about.
+    asked: Option<String>,
 }
 
 impl View {
@@ -54,6 +57,16 @@ impl View {
         if let Some(turn) = &chat.active_turn {
             self.turn(&turn.message, &turn.response_parts, output);
         }
+        // One question at a time, so that an answer is to the last one shown.
+        if self.request(chat).is_none() {
+            let next = requests(chat).next().inspect(|call| ask(&json!(call), output));
+            self.asked = next.map(|call| call.tool_call_id.clone());
+        }
+    }
+
+    /// The open request that this terminal has shown.
+    pub fn request<'a>(&self, chat: &'a ChatState) -> Option<&'a ToolCallPendingConfirmationState> {
+        requests(chat).find(|call| Some(&call.tool_call_id) == self.asked.as_ref())
     }
 
     fn turn(&mut self, message: &Message, parts: &[ResponsePart], output: &mut Output) {
@@ -101,23 +114,26 @@ impl View {
     }
 }
 
+fn described(call: &Value) -> String {
+    format!("{} {}", text(&call["invocationMessage"]), text(&call["toolInput"])).trim().into()
+}
+
+/// In full, since this is what the person agrees to.
+fn ask(call: &Value, output: &mut Output) {
+    let label =
+        |(index, option): (usize, &Value)| format!("{} {}", index + 1, text(&option["label"]));
+    let options: Vec<_> = items(&call["options"]).enumerate().map(label).collect();
+    let (what, options) = (described(call), options.join(", "));
+    output.note(&format!("Allow {what}?\n  /yes, /no, or /pick {options}"));
+}
+
 fn call(call: &ToolCallState, stage_before: usize, output: &mut Output) {
     let call = json!(call);
-    let what = format!("{} {}", text(&call["invocationMessage"]), text(&call["toolInput"]));
     if call["status"] == "pending-confirmation" {
-        let label = |(index, option): (usize, &serde_json::Value)| {
-            format!("{} {}", index + 1, text(&option["label"]))
-        };
-        let options: Vec<_> = items(&call["options"]).enumerate().map(label).collect();
-        // In full, since this is what the person agrees to.
-        return output.note(&format!(
-            "Allow {}?\n  /yes, /no, or /pick {}",
-            what.trim(),
-            options.join(", ")
-        ));
+        return;
     }
     if stage_before == 0 {
-        output.aside(&format!("> {what}"));
+        output.aside(&format!("> {}", described(&call)));
     } else if let Some(answer) =
         call["selectedOption"]["label"].as_str().filter(|_| stage_before == 1)
     {

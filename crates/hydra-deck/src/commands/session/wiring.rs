@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ahp_host::{Host, Local, Settings};
 use anyhow::Result;
 use server::{Pages, Secret};
-use sessions::{Launch, Sessions};
+use sessions::{Launch, MODEL_VARIABLE, Sessions};
 use tabs::Access;
 
 use crate::home::Home;
@@ -19,9 +19,8 @@ pub async fn open(
     token: &Secret,
 ) -> Result<Arc<Host>> {
     let command = std::env::current_exe()?.to_string_lossy().into_owned();
-    let model = model.into_iter().flat_map(|model| ["--model".into(), model]);
-    let args = ["acp".into()].into_iter().chain(model).collect();
-    let built_in = Launch { command: command.clone(), args, ..Launch::default() };
+    let env = model.into_iter().map(|model| (MODEL_VARIABLE.into(), model)).collect();
+    let built_in = Launch { command: command.clone(), args: vec!["acp".into()], env };
     // An agent's rights, and no way to start another deck once this one has stopped.
     let env = [
         ("HYDRA_DECK_URL".into(), format!("http://127.0.0.1:{port}")),
