@@ -48,6 +48,9 @@ test("a tool has URLs, codecs, hashes, timers, HTML and pictures", async (t) => 
   assert.deepEqual(html.result, ["T", "a", "1 & ", '<li class="x">3</li>', md5]);
   assert.deepEqual(html.console, ['seen {"n":1}']);
 
+  const collections = await box.attempt(`return new Map([["a", new Set([1, 1, 2])]])`);
+  assert.deepEqual(collections.result, { a: [1, 2] });
+
   const drawn = await box.attempt(`return { it: new Picture(4, 2).fill([9, 8, 7], 1, 1, 9, 9) }`);
   assert.deepEqual(drawn.result, { it: "[picture 1]" });
   const { data } = PNG.sync.read(drawn.pictures[0]);
@@ -59,7 +62,9 @@ test("a tool has URLs, codecs, hashes, timers, HTML and pictures", async (t) => 
 });
 
 test("runaway tools are stopped, and the deck plays on", async (t) => {
-  const box = await Box.open(t, { toolbox: { seconds: 2, memory_mb: 32 } });
+  // Only what must run out of time has little of it, so that a busy machine changes no verdict.
+  const hasty = await Box.open(t, { toolbox: { seconds: 2 } });
+  const box = await Box.open(t, { toolbox: { memory_mb: 32 } });
   await box.call("hydra_block", { name: "base", code: "solid(1, 0, 0).out()" });
   const { pid } = box;
   for (const [body, error, say = /./] of [
@@ -75,7 +80,7 @@ test("runaway tools are stopped, and the deck plays on", async (t) => {
     ["setTimeout(() => null.x); await sleep(99)", "tool_failed", /TypeError/],
     ["throw { why: 1 }", "tool_failed", /{"why":1}/],
   ]) {
-    const stopped = await box.attempt(body);
+    const stopped = await (error === "tool_timeout" ? hasty : box).attempt(body);
     assert.equal(stopped.error, error, `${body}: ${stopped.say}`);
     assert.match(stopped.say, say);
   }
@@ -85,9 +90,10 @@ test("runaway tools are stopped, and the deck plays on", async (t) => {
   await box.create("pong", module(`return deck.call("ping")`, tools));
   assert.match((await box.call("ping")).say, /more than 8 deep/);
   const twice = `for (;;) await Promise.allSettled([deck.call("fork"), deck.call("fork")])`;
-  await box.create("fork", module(twice, tools));
-  assert.equal((await box.call("fork")).error, "tool_timeout");
-  if (process.platform === "linux") await until(() => sandboxes(box).length <= 2);
+  await hasty.create("fork", module(twice, tools));
+  assert.equal((await hasty.call("fork")).error, "tool_timeout");
+  if (process.platform === "linux") await until(() => sandboxes(hasty).length <= 2);
+  await until(async () => (await hasty.attempt("return 'well'")).result === "well");
 
   assert.equal((await box.attempt("return 'well'")).result, "well");
   assert.equal(box.pid, pid);

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { PNG } from "pngjs";
 import { until } from "./support/deck.ts";
+import { colour } from "./support/hydra.ts";
 import { Box, FRONT_PAGE, pointedAt, site } from "./support/toolbox.ts";
 
 test("the web tools read what their sites send", async (t) => {
@@ -73,8 +74,18 @@ test("the tools for visuals take a palette, vary a block, and build up to a drop
   const onScreen = async () =>
     (await box.call("palette_from_picture", { colors: 1 })).result.palette[0].hex;
   assert.equal(await onScreen(), "#336633");
-  const built = await box.call("build_and_drop", { bars: 3, drop: "solid(1, 0, 1)" });
-  assert.ok(Math.abs(built.result.drops_in - built.result.starts_in - 3) < 1e-6);
+  const built = await box.call("build_and_drop", { bars: 16, drop: "solid(1, 0, 1)" });
+  assert.ok(Math.abs(built.result.drops_in - built.result.starts_in - 16) < 1e-6);
   await until(async () => !["#336633", "#ff00ff"].includes(await onScreen()));
+  await box.call("hydra_transport", { speed: 50 });
   await until(async () => (await onScreen()) === "#ff00ff");
+});
+
+test("a build starts from the picture on screen, the second time too", async (t) => {
+  const box = await Box.open(t);
+  await box.call("hydra_block", { name: "base", code: "solid(0, 0, 1).out(o1)\nrender(o1)" });
+  for (let round = 0; round < 2; round++) {
+    assert.equal((await box.call("build_and_drop", { bars: 256 })).result.output, "o3");
+    assert.equal(await colour(box), "0000ff");
+  }
 });

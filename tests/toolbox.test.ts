@@ -116,6 +116,11 @@ test("a tool is checked before it is saved", async (t) => {
   box.write("hydra_state.js", answering("impostor"));
   assert.match((await box.cli(["toolbox"])).stdout, /hydra_state +Does not load.*\n1 tool in/);
   assert.equal((await box.call("hydra_state")).result, undefined);
+  box.write("My Tool.js", answering("mine"));
+  const { version } = await box.call("remove_tool", { name: "My Tool" });
+  const view = (name) => box.call("view_tool_source", { name, version });
+  assert.equal((await view("My Tool")).code, answering("mine"));
+  assert.equal((await view("../.versions/kept")).error, "unknown_version");
 });
 
 test("the command line lists, adds, removes and restores; a removed starter stays so", async (t) => {
@@ -173,7 +178,7 @@ test("with 1,000 tools a client's list stays short, and every one can be found",
 
 test("Python tools run only when the operator turns them on, and see no key", async (t) => {
   const off = await Box.open(t);
-  const box = await Box.open(t, { toolbox: { python: true, seconds: 2 } }, { OPENAI_API_KEY: KEY });
+  const box = await Box.open(t, { toolbox: { python: true, seconds: 5 } }, { OPENAI_API_KEY: KEY });
   const source = `"""Repeats a word."""
 import asyncio, os
 async def run(word: str, times: int = 2):

@@ -33,6 +33,8 @@ function serialized(result: unknown): string {
   const pictures: Picture[] = [];
   const json = JSON.stringify(result, (key, value) => {
     if (value instanceof Picture) return `[picture ${pictures.push(value)}]`;
+    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Set) return [...value];
     return typeof value === "bigint" ? String(value) : wellFormed(key, value);
   });
   for (const { width, height, data } of pictures) {

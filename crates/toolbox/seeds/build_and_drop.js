@@ -5,21 +5,32 @@ export const description =
   "picture, or to a new chain. It answers at once. It plays as a block of its own on a spare " +
   "output, which hydra_drop takes away.";
 
+const OUTPUTS = ["o0", "o1", "o2", "o3"];
+
 export const schema = {
   type: "object",
   properties: {
     bars: { type: "integer", minimum: 1, maximum: 256, default: 16 },
-    source: { type: "string", enum: ["o0", "o1", "o2", "o3"], default: "o0" },
+    source: { type: "string", enum: OUTPUTS, description: "Left out, the one on screen." },
     drop: { type: "string", description: "A chain with no .out(), such as voronoi(8).kaleid(4)." },
     block: { type: "string", default: "build" },
   },
 };
 
-export const grants = { tools: ["hydra_state", "hydra_block"] };
+export const grants = { tools: ["hydra_state", "hydra_document", "hydra_block"] };
+
+/** The output on screen or, if that is an earlier build's, the one under it. */
+async function shown(showing, block) {
+  const { blocks } = await deck.call("hydra_document");
+  const earlier = blocks.find(({ name }) => name === block)?.code ?? "";
+  const under = earlier.includes(`.out(${showing})`) && /src\((o\d)\)/.exec(earlier)?.[1];
+  return under || (OUTPUTS.includes(showing) ? showing : "o0");
+}
 
 export async function run({ bars, source, drop, block }) {
-  const { time, bpm, speed, blocks } = await deck.call("hydra_state");
+  const { time, bpm, speed, showing, blocks } = await deck.call("hydra_state");
   if (!(bpm > 0 && speed > 0)) return "The clock is not running forwards, so nothing was built.";
+  source ??= await shown(showing, block);
   const taken = blocks.filter(({ name }) => name !== block).flatMap(({ outputs }) => outputs);
   const output = ["o3", "o2", "o1"].find((it) => it !== source && !taken.includes(it));
   if (!output) return "Every output is in use, so nothing was built.";

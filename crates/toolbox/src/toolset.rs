@@ -183,9 +183,9 @@ async fn view(toolbox: Toolbox, _: Call, given: ViewArguments) -> Result<Viewed,
     }
     toolbox.clone().refresh(Some(name.clone())).await;
     let known = toolbox.known(&name);
-    // Only a plain name may become part of a path.
-    let versions = toolbox.check_name(&name).map(|()| toolbox.folder().versions(&name));
-    let versions = versions.unwrap_or_default();
+    // A file that could not be a tool has versions too, but a name must lead to no other folder.
+    let is_plain = !name.starts_with('.') && !name.contains(['/', '\\', ':']);
+    let versions = if is_plain { toolbox.folder().versions(&name) } else { Default::default() };
     let numbers: Vec<_> = versions.keys().copied().collect();
     let (file, version, say) = match given.version {
         None => {
