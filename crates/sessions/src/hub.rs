@@ -179,7 +179,7 @@ impl Hub {
         let (Transcript { turns, live }, state) = (chat.transcript.clone(), &chat.state);
         let written = match state.turns.last() {
             Some(last) if !all && !chat.is_unsaved => store::append(&turns, &store::line(last)),
-            _ => store::rewrite(&turns, state.turns.iter().map(store::line)),
+            _ => store::rewrite_durably(&turns, state.turns.iter().map(store::line)),
         };
         let steering = state.steering_message.iter().map(|it| ("steering", it));
         let queued = state.queued_messages.iter().flatten().map(|it| ("queued", it));

@@ -143,18 +143,34 @@ pub fn append(path: &Path, line: &str) -> io::Result<()> {
     }
 }
 
+fn whole(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().fold(header(), |all, line| all + &line + "\n")
+}
+
 pub fn rewrite(path: &Path, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
-    replace(path, lines.into_iter().fold(header(), |all, line| all + &line + "\n").as_bytes())
+    replace(path, whole(lines).as_bytes())
+}
+
+/// The new file is on disk before the old one goes, so that a power cut leaves one of them.
+pub fn rewrite_durably(path: &Path, lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let draft = draft(path, whole(lines).as_bytes())?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 /// In one step, and closed to other users.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    draft(path, bytes)?.persist(path)?;
+    Ok(())
+}
+
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     make_folder(folder)?;
     let mut draft = NamedTempFile::new_in(folder)?;
     draft.write_all(bytes)?;
-    draft.persist(path)?;
-    Ok(())
+    Ok(draft)
 }
 
 /// The protocol's types hold nothing that JSON cannot.
