@@ -19,6 +19,13 @@ test("the terminal's answer is to the last request that it showed", async (t) =>
   assert.match(stderr, /sent once the request has its \/yes/);
 });
 
+test("a request with no input shows what its content says", async (t) => {
+  const asked = await sessionDeck(t).cli(["session", "new", "vague wipe the set"], {
+    input: "/no\n",
+  });
+  assert.match(asked.stderr, /Allow Shell wipe the set\?/);
+});
+
 test("a plain yes is never a lasting one", async (t) => {
   const deck = sessionDeck(t);
   const client = await Ahp.open(await mint(deck));

@@ -57,9 +57,13 @@ const STEPS = {
   plan: (status) => update("plan", { entries: [{ content: "mix", status }] }),
   both: () => Promise.all([STEPS.ask("first"), STEPS.ask("second")]),
   lasting: () => STEPS.ask("lasting", ["allow_always", "reject_always"]),
+  vague(text) {
+    const content = [{ type: "content", content: { type: "text", text } }];
+    return STEPS.ask("Shell", undefined, { rawInput: undefined, content });
+  },
   spill: () => STEPS.crash(`bad ${process.env.ANTHROPIC_API_KEY} ${process.env.HYDRA_DECK_TOKEN}`),
-  async ask(title, kinds = ["allow_always", "allow_once", "reject_once"]) {
-    const toolCall = { toolCallId: randomUUID(), title, rawInput: { title } };
+  async ask(title, kinds = ["allow_always", "allow_once", "reject_once"], more = {}) {
+    const toolCall = { toolCallId: randomUUID(), title, rawInput: { title }, ...more };
     update("tool_call", { ...toolCall, status: "pending" });
     const options = kinds.map((kind) => ({ kind, optionId: kind, name: kind }));
     const id = toolCall.toolCallId;

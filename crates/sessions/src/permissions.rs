@@ -72,6 +72,13 @@ impl Hub {
         let mut ready = ready(id, &call);
         ready["options"] = options;
         ready["confirmationTitle"] = ready["invocationMessage"].clone();
+        // Some agents say what a call would do only in its content.
+        let told = items(&call["content"])
+            .filter_map(|it| it["text"].as_str().or(it["after"]["uri"].as_str()));
+        let told = told.collect::<Vec<_>>().join("\n");
+        if ready["toolInput"].is_null() && !told.is_empty() {
+            ready["toolInput"] = told.into();
+        }
         let edits: Vec<_> = items(&call["content"]).filter(|it| it["type"] == "fileEdit").collect();
         if !edits.is_empty() {
             ready["edits"] = json!({"items": edits});
