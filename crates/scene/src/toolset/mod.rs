@@ -136,6 +136,7 @@ impl Scenes {
             page.await_frame(name).await?;
         }
         call.readmit()?;
+        objects::refuse_unlisted_uuid(call, name, &asked.to_wire())?;
         Ok(page)
     }
 

@@ -56,6 +56,25 @@ fn need(arguments: &Object) -> Need {
     object.map_or(Need::Naming, |object| Need::Targets(vec![Target::Object(object.into())]))
 }
 
+/// The rules of a show, unless they open this tool for every object.
+fn limits(call: &Call, tool: &str) -> Option<Vec<String>> {
+    let rules = call.rules().filter(|rules| !rules.names_tool(tool))?.texts();
+    (!rules.iter().any(|rule| rule == "object:*")).then_some(rules)
+}
+
+/// A pattern that is meant for names, such as `c*`, fits other objects' uuids by chance.
+pub fn refuse_unlisted_uuid(call: &Call, tool: &str, arguments: &Object) -> Result<(), Refusal> {
+    let uuid = arguments.get("uuid").and_then(|uuid| uuid.as_str());
+    match (uuid, limits(call, tool), need(arguments)) {
+        (Some(uuid), Some(rules), Need::Targets(_))
+            if !rules.contains(&format!("object:{uuid}")) =>
+        {
+            Err(show_locked("no rule has that whole uuid; call by name"))
+        }
+        _ => Ok(()),
+    }
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Walk {
     /// How many levels below the root.
@@ -199,10 +218,7 @@ async fn set_material(scenes: Scenes, call: Call, change: Change<Paint>) -> Chan
     const NAME: &str = "set_material";
     let page = scenes.ready(&call, NAME, &change.asked).await?;
     let (arguments, selector) = (change.asked.to_wire(), change.asked.object.to_wire());
-    let is_limited = call.rules().is_some_and(|rules| {
-        !rules.names_tool(NAME) && !rules.texts().iter().any(|rule| rule == "object:*")
-    });
-    if is_limited && arguments != selector {
+    if limits(&call, NAME).is_some() && arguments != selector {
         if typed::<Painted>(NAME, page.ask(NAME, &selector).await?)?.is_shared() {
             return Err(show_locked("other objects share that material"));
         }
