@@ -22,6 +22,11 @@ function namesFor(light: Light): typeof NAMES {
   return light.shadow ? WITH_SHADOW : NAMES;
 }
 
+/** Apps often aim a light by making a mesh, a model or the camera its target. */
+function isOnlyAPoint(target: Node & { isCamera?: boolean }): boolean {
+  return !target.material && !target.isLight && !target.isCamera && target.children.length === 0;
+}
+
 export function describeLight(light: Light): Values | undefined {
   if (!light.isLight) return undefined;
   const target = light.target && triple(light.target.getWorldPosition(vector(light)));
@@ -32,6 +37,13 @@ export async function setLight(asked: Selector & Values & { target?: Triple }) {
   const light: Light = select(asked);
   if (!light.isLight)
     throw new Failure("bad_request", `${label(light)} is a ${light.type}, not a light.`);
+  if (asked.target && light.target && !isOnlyAPoint(light.target)) {
+    const follows = `${label(light)} follows ${label(light.target)}, which would move too`;
+    throw new Failure(
+      "bad_request",
+      `${follows}. Leave \`target\` out, or use set_object on that.`,
+    );
+  }
   const fields = writeProperties(light, namesFor(light), asked);
   if (asked.target && light.target) {
     const { position, parent } = light.target;
