@@ -34,17 +34,30 @@ function fast(maxSize: number): CanvasRenderingContext2D {
   return pen;
 }
 
-/** Gives a camera the picture's proportions at the same height, and returns what restores it. */
-function widen(camera: Camera, stretch: number): () => void {
-  const { view, aspect, left, right } = camera;
+/** Gives a camera the picture's proportions at the same height, until `restore`. */
+function widen(camera: Camera, stretch: number) {
+  const { view, aspect, left, right, projectionMatrix, projectionMatrixInverse } = camera;
+  const [own, ownInverse] = [projectionMatrix.clone(), projectionMatrixInverse.clone()];
   camera.view = null;
+  camera.updateProjectionMatrix();
+  // What the app did to the projection, such as a lens shift or a keystone, goes for each tile too.
+  const warp = projectionMatrixInverse.clone().multiply(own);
+  const unwarp = ownInverse.clone().multiply(projectionMatrix);
   if (camera.isOrthographicCamera) {
     const extra = ((right - left) * (stretch - 1)) / 2;
     Object.assign(camera, { left: left - extra, right: right + extra });
   }
-  return () => {
-    Object.assign(camera, camera.isOrthographicCamera ? { view, left, right } : { view, aspect });
-    camera.updateProjectionMatrix();
+  return {
+    aim(...tile: Parameters<Camera["setViewOffset"]>): void {
+      camera.setViewOffset(...tile);
+      projectionMatrix.multiply(warp);
+      projectionMatrixInverse.premultiply(unwarp);
+    },
+    restore(): void {
+      Object.assign(camera, camera.isOrthographicCamera ? { view, left, right } : { view, aspect });
+      projectionMatrix.copy(own);
+      projectionMatrixInverse.copy(ownInverse);
+    },
   };
 }
 
@@ -55,12 +68,14 @@ function tiled(asked: Asked, deadline: number): CanvasRenderingContext2D {
   const { canvas, cameras } = screen;
   if (cameras.length === 0 || cameras.some((camera) => !camera.setViewOffset))
     throw new Failure("no_camera", "This app draws through no camera that can be tiled.");
+  if (screen.accumulates)
+    throw new Failure("capture_failed", "This app never clears its canvas, so tiles would stay.");
   const proportions = canvas.width / canvas.height;
   const { width = canvas.width, height = canvas.height } = asked;
   const pen = backdrop(canvas, width, height);
-  const restores = cameras.map((camera) => widen(camera, width / height / proportions));
+  const widened = cameras.map((camera) => widen(camera, width / height / proportions));
   const aim = (x: number, y: number, across: number, down: number): void =>
-    cameras.forEach((camera) => camera.setViewOffset(width, height, x, y, across, down));
+    widened.forEach((camera) => camera.aim(width, height, x, y, across, down));
   try {
     for (let y = 0; y < height; y += canvas.height)
       for (let x = 0; x < width; x += canvas.width) {
@@ -73,7 +88,7 @@ function tiled(asked: Asked, deadline: number): CanvasRenderingContext2D {
     aim(0, 0, width, height);
     addHelpers(pen, stage);
   } finally {
-    restores.forEach((restore) => restore());
+    widened.forEach((camera) => camera.restore());
     screen.redraw();
   }
   return pen;
@@ -96,7 +111,7 @@ export async function captureViewport(asked: Asked, { deadline }: Deadline) {
   if (!native.width || !native.height)
     throw new Failure("capture_failed", "The app's canvas has no size.");
   const pen =
-    mode === "hires" ? tiled(asked, deadline) : await screen.onFreshFrame(() => fast(max_size));
+    mode === "hires" ? tiled(asked, deadline) : await screen.onPicture(() => fast(max_size));
   const { width, height } = pen.canvas;
   const scaled_from = mode === "fast" && width < native.width ? native : undefined;
   return { mode, width, height, scaled_from, ...(await encode(pen)) };

@@ -21,6 +21,10 @@ import {
 /** How near a line or a point must be, as a share of the view's height. */
 const REACH = 0.01;
 
+interface Bounded {
+  boundingSphere: Sphere | null;
+}
+
 /** What objects ask of a Raycaster's ray. The real class cannot be borrowed from anything. */
 class Ray {
   constructor(
@@ -57,6 +61,18 @@ function rayThrough(camera: Camera, x: number, y: number): Ray {
   return new Ray(point.addScaledVector(forward, behind), forward);
 }
 
+/**
+ * A raycast measures a sphere once and trusts it ever after. What is never culled may have left its
+ * sphere, and the app's own raycasts must not inherit ours. Returns what puts the app's back.
+ */
+function forgetBounds(node: Node): () => void {
+  const owners = node.frustumCulled ? [] : [node, node.geometry];
+  const bounded = owners.filter((it) => it && "boundingSphere" in it) as Bounded[];
+  const spheres = bounded.map(({ boundingSphere }) => boundingSphere);
+  for (const it of bounded) it.boundingSphere = null;
+  return () => bounded.forEach((it, at) => (it.boundingSphere = spheres[at] ?? null));
+}
+
 function cast(scene: Node, camera: Camera, ray: Ray): { hits: Intersection[]; skipped: Node[] } {
   const params = { Mesh: {}, Line: { threshold: 0 }, Points: { threshold: 0 } };
   const near = camera.isOrthographicCamera ? 0 : camera.near;
@@ -72,11 +88,13 @@ function cast(scene: Node, camera: Camera, ray: Ray): { hits: Intersection[]; sk
     const away = centre.setFromMatrixPosition(node.matrixWorld).distanceTo(ray.origin);
     const reach = REACH * viewHeight * (camera.isOrthographicCamera ? 1 : away);
     params.Line.threshold = params.Points.threshold = reach;
+    const restore = forgetBounds(node);
     try {
       node.raycast(raycaster as unknown as Raycaster, hits);
     } catch {
       skipped.push(node);
     }
+    restore();
     return true;
   });
   return { hits: hits.sort((a, b) => a.distance - b.distance), skipped };
@@ -107,7 +125,7 @@ export function pick(asked: { x: number; y: number; space?: Space; limit: number
   const [across, down] = [x / box.width, y / box.height];
   if (!(across >= 0 && across <= 1 && down >= 0 && down <= 1))
     throw new Failure("bad_request", `${x}, ${y} is off the ${box.width}×${box.height} canvas.`);
-  return screen.onFreshFrame(() => {
+  return screen.onPicture(() => {
     const { scene, camera } = shown();
     const pen = backdrop(canvas, 1, 1);
     const pixel = (share: number, size: number) => Math.min(Math.floor(share * size), size - 1);

@@ -50,6 +50,9 @@ export class Screen {
   counters = { draw_calls: 0, triangles: 0 };
   isContextLost = false;
 
+  /** Whether the scene was drawn straight onto a canvas that was not cleared. */
+  private drewOver = false;
+  private hasCleared = false;
   private steps: steps.Step[] = [];
   private frame?: { steps: steps.Step[]; passes: Pass[]; calls: number; triangles: number };
   private depth = 0;
@@ -61,13 +64,16 @@ export class Screen {
     private readonly extras: Extras,
   ) {
     const { render, clear } = renderer;
-    renderer.render = (root, camera) =>
+    // Older releases take a render target, and whether to clear it, as further arguments.
+    renderer.render = (root, camera, ...more) =>
       this.render({ scene: root as Node, camera: camera as Camera }, () =>
-        render.call(renderer, root, camera),
+        render.call(renderer, root, camera, ...more),
       );
     renderer.clear = (...buffers) => {
       if (this.depth === 0 && !this.isRedrawing)
         this.openFrame().steps.push(steps.clearStep(renderer, buffers));
+      if (buffers[0] !== false && !this.isRedrawing && !renderer.getRenderTarget())
+        this.hasCleared = true;
       return this.inside(() => clear.apply(renderer, buffers));
     };
     this.canvas.addEventListener("webglcontextlost", () => (this.isContextLost = true));
@@ -90,6 +96,12 @@ export class Screen {
     return !document.hidden && now() - last < Math.max(RUNNING_MS, 3 * gap);
   }
 
+  /** Whether each frame adds to the last, as in apps that paint or leave trails. */
+  get accumulates(): boolean {
+    if (!this.drewOver || this.renderer.backend) return false;
+    return this.renderer.getContext().getContextAttributes()?.preserveDrawingBuffer === true;
+  }
+
   /** Draws the last frame again, with the scene as it is now. */
   redraw(): void {
     this.isRedrawing = true;
@@ -105,8 +117,13 @@ export class Screen {
     }
   }
 
+  /** Calls `read` while the canvas holds the picture, and leaves that picture as it is. */
+  async onPicture<T>(read: () => T): Promise<T> {
+    return this.accumulates ? read() : this.onFreshFrame(read);
+  }
+
   /** Calls `read` while the canvas holds a new frame: the app's next one, or else a redrawn one. */
-  onFreshFrame<T>(read: () => T): Promise<T> {
+  private onFreshFrame<T>(read: () => T): Promise<T> {
     return new Promise((resolve, reject) => {
       const finish = (mustDraw = false): void => {
         if (!this.waiting.delete(finish)) return;
@@ -186,9 +203,12 @@ export class Screen {
 
   private closeFrame(): void {
     const frame = this.frame!;
+    const { hasCleared } = this;
     this.frame = undefined;
+    this.hasCleared = false;
     const main = frame.passes.some(({ target }) => !target) && mainPass(frame.passes);
     if (!main) return;
+    this.drewOver = !hasCleared && !main.target;
     // An effect's quad alone can show an earlier pass of the scene again.
     if (main.scene.isScene || !steps.isFlat(main.camera) || !this.stage)
       this.stage = { scene: main.scene, camera: main.camera };
