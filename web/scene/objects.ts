@@ -43,5 +43,6 @@ export function setObject(asked: Selector & Changes) {
   // An object with `matrixAutoUpdate` off would stay where it was.
   if (transforms.length > 0) node.updateMatrix();
   node.visible = asked.visible ?? node.visible;
-  return lasting([...transforms, ...("visible" in asked ? ["visible"] : [])], () => detail(node));
+  const fields = [...transforms, ...("visible" in asked ? ["visible"] : [])];
+  return lasting(fields, () => detail(node), asked);
 }

@@ -147,7 +147,8 @@ export async function drag(asked: Drag, { deadline }: Deadline) {
   } finally {
     dispatched.push(...release(last!, asked.button));
   }
-  return { dispatched: [...new Set(dispatched)], from, to };
+  // A drag that met its deadline stopped short of `to`.
+  return { dispatched: [...new Set(dispatched)], from, to: last!.map(rounded) };
 }
 
 export function scroll(asked: Aimed & { delta: number }) {

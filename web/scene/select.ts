@@ -20,9 +20,15 @@ export function label(node: Pick<Node, "name" | "uuid">): string {
   return node.name || node.uuid;
 }
 
-/** Lets a frame pass after `fields` were set, and sorts out those that the app set again. */
-export async function lasting<T extends object>(fields: string[], read: () => T) {
-  const valueIn = (state: T, field: string): string => JSON.stringify(state[field as keyof T]);
+/**
+ * Lets a frame pass after `fields` were set, and sorts out those that the app set again.
+ * Of a vector, only as many axes count as `asked` has.
+ */
+export async function lasting<T extends object>(fields: string[], read: () => T, asked = {}) {
+  const valueIn = (state: T, field: string): string => {
+    const [value, given] = [state[field as keyof T], Reflect.get(asked, field)];
+    return JSON.stringify(Array.isArray(value) ? value.slice(0, given?.length) : value);
+  };
   const set = read();
   await shown().screen.nextFrame();
   const state = read();
