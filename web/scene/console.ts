@@ -65,7 +65,9 @@ export function recordConsole(): void {
   }
   const onError = (event: Event): void => {
     const { src, href } = event.target as { src?: string; href?: string };
-    if (event instanceof ErrorEvent && mainScreen()?.isRunning) struckAt = now();
+    // The browser also reports a ResizeObserver's loop as an error, though nothing was thrown.
+    const wasThrown = event instanceof ErrorEvent && !event.message.startsWith("ResizeObserver");
+    if (wasThrown && mainScreen()?.isRunning) struckAt = now();
     if (event instanceof ErrorEvent) add("error", ["Uncaught", event.error ?? event.message]);
     else add("error", ["Could not load", src || href || "a script's import"]);
   };
