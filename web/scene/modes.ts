@@ -10,9 +10,11 @@ import {
   first,
   type Material,
   materialsOf,
+  type Node,
   type Stage,
   swap,
   vector,
+  walk,
 } from "./three.ts";
 
 export interface Mode {
@@ -28,6 +30,7 @@ export interface Mode {
 type Dress = (stage: Stage) => object;
 
 const DOUBLE_SIDE = 2;
+const DEPTH_SAMPLES = 50;
 
 let dress: Dress | undefined;
 const materials = new Map<string, Material>();
@@ -71,16 +74,32 @@ function normals(): Dress {
   return () => look;
 }
 
+/** Some of what is drawn, from all over the scene graph. */
+function sampleOf(scene: Node): Node[] {
+  const drawn: Node[] = [];
+  walk(scene, (node) => {
+    if (node.visible && node.material) drawn.push(node);
+    return node.visible;
+  });
+  const stride = Math.ceil(drawn.length / DEPTH_SAMPLES);
+  return drawn.filter((_, at) => at % stride === 0);
+}
+
 /** White in black fog. A depth buffer's own values are nearly all the same grey. */
 function depth(): Dress {
   const white = material("depth", "MeshBasicMaterial", { color: colour(0xffffff), fog: true });
   const fog = { isFog: true, color: colour(0), near: 0, far: 1 };
   const look = { ...overBlack(white), fog };
   const { centre, radius } = sphereOf(shown().scene);
+  const samples = sampleOf(shown().scene).map(sphereOf);
   return ({ camera }) => {
-    const distance = camera.getWorldPosition(vector(camera)).distanceTo(centre);
+    const eye = camera.getWorldPosition(vector(camera));
+    const distance = eye.distanceTo(centre);
+    // A floor or a sky reaches so far that everything else would be the same white.
+    const backs = samples.map((it) => eye.distanceTo(it.centre) + it.radius).sort((a, b) => a - b);
+    const typical = backs[(backs.length - 1) >> 1] ?? Infinity;
     fog.near = Math.max(distance - radius, camera.near);
-    fog.far = Math.min(distance + radius, camera.far);
+    fog.far = Math.min(distance + radius, camera.far, 2 * typical);
     return look;
   };
 }
