@@ -47,4 +47,4 @@ pub use conversation::{Conversation, Event, Stop, ToolSpec, Tools};
 pub use error::Error;
 pub use history::{History, Picture, Prompt, ToolCall, ToolResult};
 pub use model::Model;
-pub use provider::{Access, KEY_VARIABLES, Provider};
+pub use provider::{Access, Provider};

@@ -4,8 +4,7 @@ use genai::adapter::AdapterKind;
 
 use crate::Error;
 
-/// Every variable that may hold a model's key. Keep these from child processes.
-pub const KEY_VARIABLES: [&str; 4] =
+const KEY_VARIABLES: [&str; 4] =
     ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

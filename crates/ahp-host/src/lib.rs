@@ -15,15 +15,11 @@ mod settings;
 mod terminals;
 mod tokens;
 
-use std::{
-    collections::HashMap,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 pub use access::Level;
 pub use local::{Local, Socket};
+use parking_lot::Mutex;
 use sessions::Sessions;
 pub use settings::Settings;
 
@@ -51,7 +47,7 @@ impl Host {
             listening: Default::default(),
             terminals: Default::default(),
         });
-        if sessions::lock(&host.tokens).any()
+        if host.tokens.lock().any()
             && let Err(fault) = host.listen().await
         {
             tracing::warn!("the agent host is off: {fault}");
@@ -63,14 +59,14 @@ impl Host {
     async fn keep(self: Arc<Self>) {
         loop {
             tokio::time::sleep(TIDY_INTERVAL).await;
-            sessions::lock(&self.tokens).tidy();
+            self.tokens.lock().tidy();
             self.close_if_unused().await;
             self.end_orphans();
         }
     }
 
     pub async fn shutdown(&self) {
-        sessions::lock(&self.terminals).clear();
+        self.terminals.lock().clear();
         self.sessions.shutdown().await;
     }
 

@@ -17,7 +17,7 @@ use axum::{
     serve::{Listener, ListenerExt},
 };
 use serde_json::{Value, json};
-use sessions::{Fault, lock, text};
+use sessions::{Fault, text};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::{JoinHandle, JoinSet},
@@ -155,7 +155,7 @@ async fn door(
     let bearer =
         bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|it| it.1.trim());
     let offered = query.get("tkn").map(String::as_str).or(bearer).unwrap_or_default();
-    let grant = lock(&host.tokens).admit(offered);
+    let grant = host.tokens.lock().admit(offered);
     match grant {
         Some(grant) => connection::accept(host, grant, upgrade),
         None => {
@@ -195,7 +195,7 @@ impl Host {
 
     pub(crate) async fn close_if_unused(&self) {
         let mut listening = self.listening.lock().await;
-        if let Some(Listening { serving, .. }) = listening.take_if(|_| !lock(&self.tokens).any()) {
+        if let Some(Listening { serving, .. }) = listening.take_if(|_| !self.tokens.lock().any()) {
             serving.abort();
             let _ = serving.await;
         }
@@ -213,15 +213,15 @@ impl Host {
                     serde_json::from_value(params["files"].clone()).map_err(Fault::invalid)?;
                 let mut listening = self.listening.lock().await;
                 let port = self.listen_in(&mut listening).await.map_err(Fault::internal)?;
-                let (id, secret) = lock(&self.tokens).mint(text(&params["name"]), files)?;
+                let (id, secret) = self.tokens.lock().mint(text(&params["name"]), files)?;
                 let scheme = if self.settings.tls_cert.is_some() { "wss" } else { "ws" };
                 Ok(
                     json!({"id": id, "token": secret.expose(), "scheme": scheme, "address": self.settings.address(port)}),
                 )
             }
-            "deck/listTokens" => lock(&self.tokens).list(),
+            "deck/listTokens" => self.tokens.lock().list(),
             "deck/revokeToken" => {
-                let revoked = lock(&self.tokens).revoke(text(&params["id"]));
+                let revoked = self.tokens.lock().revoke(text(&params["id"]));
                 self.end_orphans();
                 self.close_if_unused().await;
                 revoked.map(|()| Value::Null)

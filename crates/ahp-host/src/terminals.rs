@@ -18,7 +18,7 @@ use ahp_types::{
 };
 use portable_pty::{ChildKiller, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use serde_json::{Value, json};
-use sessions::{Fault, Guest, Hub, Origin, ROOT, file_uri, lock, text};
+use sessions::{Fault, Guest, Hub, Origin, ROOT, file_uri, text};
 
 use crate::{
     Host,
@@ -91,7 +91,7 @@ impl Host {
     ) -> Result<(), Fault> {
         grant.level.require_full("A terminal")?;
         let channel = text(&params["channel"]).to_owned();
-        let mut terminals = lock(&self.terminals);
+        let mut terminals = self.terminals.lock();
         if channel.is_empty() || self.sessions.lock().has(&channel) {
             return Err(Fault::new(Fault::EXISTS, format!("The URI {channel:?} is taken.")));
         }
@@ -183,7 +183,7 @@ impl Host {
     }
 
     fn list_terminals(&self) {
-        let (terminals, mut hub) = (lock(&self.terminals), self.sessions.lock());
+        let (terminals, mut hub) = (self.terminals.lock(), self.sessions.lock());
         let info = |channel: &String| match hub.guest(channel)? {
             Guest::Terminal(it) => Some(
                 json!({"resource": channel, "title": it.title, "claim": it.claim, "lifecycle": it.lifecycle}),
@@ -195,11 +195,11 @@ impl Host {
     }
 
     pub(crate) fn has_terminal(&self, channel: &str) -> bool {
-        lock(&self.terminals).contains_key(channel)
+        self.terminals.lock().contains_key(channel)
     }
 
     pub(crate) fn dispose_terminal(&self, channel: &str) {
-        if lock(&self.terminals).remove(channel).is_some() {
+        if self.terminals.lock().remove(channel).is_some() {
             self.sessions.lock().evict(channel);
             self.list_terminals();
         }
@@ -212,7 +212,7 @@ impl Host {
                 || !hub.is_watched(channel) && !hub.was_here(&it.client, ORPHAN_LIFE)
         };
         let orphans: Vec<_> =
-            lock(&self.terminals).iter().filter(is_orphan).map(|(it, _)| it.clone()).collect();
+            self.terminals.lock().iter().filter(is_orphan).map(|(it, _)| it.clone()).collect();
         orphans.iter().for_each(|channel| self.dispose_terminal(channel));
     }
 
@@ -226,7 +226,7 @@ impl Host {
     ) -> Result<(), String> {
         grant.level.require_full("A terminal").map_err(|fault| fault.message)?;
         let action = sessions::action(sent.clone());
-        let mut terminals = lock(&self.terminals);
+        let mut terminals = self.terminals.lock();
         let terminal = terminals.get_mut(channel).ok_or("The terminal has gone.")?;
         match &action {
             TerminalInput(input) => {

@@ -1,15 +1,13 @@
 //! A client of the control API, which keeps its connections open and finds the deck again when it
 //! has gone.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
 use axum::{
     body::Bytes,
     http::{Request, header::ACCEPT, request::Builder},
 };
+use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -184,7 +182,7 @@ impl<L: Locate> Link<L> {
     }
 
     async fn connection(&self) -> Result<Connection, Refusal> {
-        let take_idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let take_idle = || self.idle.lock().pop();
         if let Some(connection) = take_idle() {
             return Ok(connection);
         }
@@ -201,7 +199,7 @@ impl<L: Locate> Link<L> {
             let last = last.replace(address.clone());
             last.is_none_or(|last| (last.port, last.pid) != (address.port, address.pid))
         });
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE_CONNECTIONS {
             idle.push(connection);
         }

@@ -1,10 +1,6 @@
 //! MCP's older transport: answers come down `GET /sse`, and messages go up `POST /sse/messages`.
 
-use std::{
-    collections::HashMap,
-    io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, io, sync::Arc};
 
 use axum::{
     Router,
@@ -18,6 +14,7 @@ use axum::{
     routing::{get, post},
 };
 use futures_util::{StreamExt, stream};
+use parking_lot::{Mutex, MutexGuard};
 use rmcp::{
     RoleServer, ServiceExt,
     model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
@@ -36,7 +33,7 @@ struct Sessions(Arc<Mutex<HashMap<String, mpsc::Sender<ClientJsonRpcMessage>>>>)
 
 impl Sessions {
     fn all(&self) -> MutexGuard<'_, HashMap<String, mpsc::Sender<ClientJsonRpcMessage>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     path::PathBuf,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Weak},
     time::Instant,
 };
 
@@ -12,6 +12,7 @@ use ahp_types::{
     StateAction,
     state::{ChangesetState, ChatState, RootState, SessionState, SessionStatus, TerminalState},
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 

@@ -4,12 +4,13 @@ use std::{
     collections::BTreeMap,
     fs,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use ahp::reducers::apply_action_to_chat;
 use ahp_types::{StateAction, state::Turn};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::task::spawn_blocking;
@@ -18,7 +19,6 @@ use crate::{
     Fault, Hub, Roster, Sessions, Settings, age,
     audience::Audience,
     hub::{ACTIVITY, IDLE, RUNNING},
-    lock,
     offer::Offer,
     store::{self, RECORD_FILE, Record},
     turns::Ending,
@@ -102,7 +102,7 @@ impl Sessions {
 
     fn do_chores(&self) {
         let disk = self.lock().disk.clone();
-        let _held = lock(&disk);
+        let _held = disk.lock();
         let mut hub = self.lock();
         let chores = std::mem::take(&mut hub.chores);
         let listed = chores.records.iter().filter_map(|uri| hub.sessions.get(uri));

@@ -27,7 +27,7 @@ mod worker;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
@@ -38,6 +38,7 @@ pub use catalog::{NewSession, Workplace};
 pub use content::CONTENT_SCHEME;
 pub use hub::{Guest, Hub};
 pub use offer::{AGENT_KEY, SETTING_PREFIX};
+use parking_lot::{Mutex, MutexGuard};
 pub use process::Process;
 pub use rpc::Fault;
 use serde_json::Value;
@@ -64,12 +65,8 @@ pub struct Sessions(Arc<Mutex<Hub>>);
 impl Sessions {
     /// Whatever is sent to clients under one lock reaches them with nothing in between.
     pub fn lock(&self) -> MutexGuard<'_, Hub> {
-        lock(&self.0)
+        self.0.lock()
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn new_id() -> String {

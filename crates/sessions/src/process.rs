@@ -1,12 +1,8 @@
 //! A child that speaks JSON-RPC on its stdio, and that takes its own children with it.
 
-use std::{
-    path::Path,
-    process::Stdio,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{path::Path, process::Stdio, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::{
     io::AsyncReadExt,
     process::{Child, Command},
@@ -15,7 +11,7 @@ use tokio::{
 };
 
 use crate::{
-    Fault, Launch, lock,
+    Fault, Launch,
     rpc::{Incoming, Peer},
 };
 
@@ -67,7 +63,7 @@ impl Process {
         tokio::spawn(async move {
             let mut chunk = [0; 4096];
             while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-                let mut kept = lock(&kept);
+                let mut kept = kept.lock();
                 kept.extend(&chunk[..length]);
                 let excess = kept.len().saturating_sub(STDERR_BYTES_KEPT);
                 kept.drain(..excess);
@@ -96,7 +92,7 @@ impl Process {
             _ => "its output closed, or held a line that was too long".into(),
         };
         tokio::time::sleep(DRAIN).await;
-        let words = String::from_utf8_lossy(&lock(&self.last_words)).into_owned();
+        let words = String::from_utf8_lossy(&self.last_words.lock()).into_owned();
         format!("The agent ended ({how}). {}", words.trim()).trim_end().into()
     }
 

@@ -1,11 +1,8 @@
 //! JSON-RPC with one message a line, as ACP and MCP speak it on stdio.
 
-use std::{
-    collections::HashMap,
-    fmt::Display,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashMap, fmt::Display, sync::Arc};
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::{
@@ -13,7 +10,7 @@ use tokio::{
     sync::{mpsc, oneshot},
 };
 
-use crate::{lock, text};
+use crate::text;
 
 const MAX_LINE_BYTES: u64 = 32 << 20;
 
@@ -141,11 +138,11 @@ impl Peer {
             }
             line.clear();
         }
-        *lock(&self.waiting) = Waiting { is_over: true, ..Waiting::default() };
+        *self.waiting.lock() = Waiting { is_over: true, ..Waiting::default() };
     }
 
     fn deliver(&self, id: Option<u64>, mut message: Value) {
-        let Some(asker) = id.and_then(|id| lock(&self.waiting).answers.remove(&id)) else { return };
+        let Some(asker) = id.and_then(|id| self.waiting.lock().answers.remove(&id)) else { return };
         // The asker may have stopped waiting.
         let _ = asker.send(match &message["error"] {
             Value::Null => Ok(message["result"].take()),
@@ -165,7 +162,7 @@ impl Peer {
         params: Value,
     ) -> impl Future<Output = Result<Value, Fault>> + Send + use<> {
         let (asker, answer) = oneshot::channel();
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         let id = waiting.next_id;
         waiting.next_id += 1;
         if !waiting.is_over {

@@ -3,16 +3,16 @@
 use std::{
     collections::BTreeMap,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
+use parking_lot::Mutex;
 use tools::Refusal;
 
 use crate::{
     Toolbox,
     folder::{File, Folder},
-    locked,
     manifest::{self, Manifest},
     protocol::{Failure, Fault, ToChild},
     python,
@@ -69,11 +69,11 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 
 impl Toolbox {
     pub(crate) fn folder(&self) -> Folder {
-        locked(&self.0.stock).folder.clone()
+        self.0.stock.lock().folder.clone()
     }
 
     pub(crate) fn entry(&self, name: &str) -> Option<Entry> {
-        locked(&self.0.stock).entries.get(name).cloned()
+        self.0.stock.lock().entries.get(name).cloned()
     }
 
     /// A tool that has not changed costs one look at its file.
@@ -97,7 +97,7 @@ impl Toolbox {
 
     /// Has the next scan load the tool again.
     pub(crate) fn mark_stale(&self, name: &str) {
-        if let Some(entry) = locked(&self.0.stock).entries.get_mut(name) {
+        if let Some(entry) = self.0.stock.lock().entries.get_mut(name) {
             entry.file.modified = SystemTime::UNIX_EPOCH;
         }
     }
@@ -105,7 +105,7 @@ impl Toolbox {
     pub(crate) async fn use_folder(&self, path: PathBuf) {
         let _turn = self.0.turn.lock().await;
         let folder = Folder(path);
-        if std::mem::replace(&mut locked(&self.0.stock).folder, folder.clone()) != folder {
+        if std::mem::replace(&mut self.0.stock.lock().folder, folder.clone()) != folder {
             seed(folder).await;
         }
         self.scan().await;
@@ -114,14 +114,14 @@ impl Toolbox {
     /// The caller holds the turn.
     pub(crate) async fn scan(&self) {
         let folder = self.folder();
-        let is_first = !std::mem::replace(&mut locked(&self.0.stock).is_watched, true);
+        let is_first = !std::mem::replace(&mut self.0.stock.lock().is_watched, true);
         if is_first {
             seed(folder.clone()).await;
             self.watch();
         }
         let mut files = blocking(move || folder.files()).await;
         let mut has_changed = false;
-        locked(&self.0.stock).entries.retain(|name, entry| {
+        self.0.stock.lock().entries.retain(|name, entry| {
             let Some(file) = files.get(name) else {
                 self.shelf().remove(name);
                 has_changed = true;
@@ -138,7 +138,7 @@ impl Toolbox {
             let tool = loaded.map_err(|failure| described(&failure));
             has_changed = true;
             self.shelf().put(&name, file.modified, tool.clone().map(|it| self.declare(it)));
-            locked(&self.0.stock).entries.insert(name, Entry { file, tool, is_in_doubt });
+            self.0.stock.lock().entries.insert(name, Entry { file, tool, is_in_doubt });
         }
         // Whoever asked first is about to be told.
         if has_changed && !is_first {

@@ -19,10 +19,11 @@ mod toolset;
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::Context;
+use parking_lot::Mutex;
 use tools::{Registry, Shelf};
 
 pub use child::run_if_child;
@@ -79,8 +80,4 @@ impl Toolbox {
     fn shelf(&self) -> &Shelf {
         self.0.shelf.get().expect("calls come only through the registry")
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,10 +4,10 @@
 use std::{
     pin::Pin,
     process::Stdio,
-    sync::Mutex,
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -17,12 +17,9 @@ use tokio::{
 };
 use tools::Refusal;
 
-use crate::{
-    locked,
-    protocol::{
-        self, CHILD_ARGUMENT, Failure, Fault, Finished, FromChild, MAX_LINE_BYTES,
-        MAX_OPEN_REQUESTS, Request, ToChild,
-    },
+use crate::protocol::{
+    self, CHILD_ARGUMENT, Failure, Fault, Finished, FromChild, MAX_LINE_BYTES, MAX_OPEN_REQUESTS,
+    Request, ToChild,
 };
 
 const MAX_RUNNING: usize = 8;
@@ -86,7 +83,7 @@ impl Sandbox {
         let outcome = outcome.unwrap_or_else(|_| {
             Err(Failure::new(Fault::Time, format!("It was still running after {allowed:.1} s")))
         });
-        let mut idle = locked(&self.idle);
+        let mut idle = self.idle.lock();
         if idle.len() < MAX_IDLE && outcome.as_ref().err().is_none_or(|it| it.fault == Fault::Threw)
         {
             idle.push((worker, Instant::now()));
@@ -95,11 +92,11 @@ impl Sandbox {
     }
 
     pub fn retire_idle(&self) {
-        locked(&self.idle).retain(|(_, since)| since.elapsed() < IDLE_LIFE);
+        self.idle.lock().retain(|(_, since)| since.elapsed() < IDLE_LIFE);
     }
 
     fn worker(&self) -> Result<Worker, Failure> {
-        while let Some((mut worker, _)) = locked(&self.idle).pop() {
+        while let Some((mut worker, _)) = self.idle.lock().pop() {
             if matches!(worker.child.try_wait(), Ok(None)) {
                 return Ok(worker);
             }

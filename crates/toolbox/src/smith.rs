@@ -12,7 +12,6 @@ use tools::{Call, Door, Need, Object, Pictured, Refusal};
 use crate::{
     Toolbox,
     keeper::{Source, Written, described},
-    locked,
     protocol::{Failure, Fault},
     run::{self, Attempt, Ran},
     toolset::{CREATE, GUIDE},
@@ -28,7 +27,7 @@ const MAX_QUOTED_CHARS: usize = 4000;
 
 impl Toolbox {
     fn model(&self) -> Option<String> {
-        locked(&self.0.model).clone()
+        self.0.model.lock().clone()
     }
 
     /// Asks for a module, and tells the model what is wrong with it up to twice.
@@ -64,7 +63,7 @@ impl Toolbox {
     ) -> Result<Pictured<Ran>, Refusal> {
         let deadline = Instant::now() + PATIENCE;
         let original = &written.source;
-        let untried = locked(&written.untried).take_if(|_| self.repairer(written, call).is_some());
+        let untried = written.untried.lock().take_if(|_| self.repairer(written, call).is_some());
         let (mut repair, mut tries) = untried.map_or((None, 0), |(it, tries)| (Some(it), tries));
         let mut first_failure = None;
         loop {
@@ -98,7 +97,7 @@ impl Toolbox {
             match mending.propose(self, question(source, &arguments, &failure), &mut tries).await {
                 Err(why) => return refused(Some(why)),
                 Ok(proposed) if has_changed_something => {
-                    *locked(&written.untried) = Some((proposed, tries));
+                    *written.untried.lock() = Some((proposed, tries));
                     return refused(Some(
                         "A repair is ready, but was not run, since that could repeat the change. \
                          The next call tries it, and keeps it if it runs."

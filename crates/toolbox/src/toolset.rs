@@ -11,7 +11,6 @@ use crate::{
     Toolbox,
     folder::{File, MAX_SOURCE_BYTES},
     keeper::{Entry, Source, blocking, described, invalid},
-    locked,
     protocol::Failure,
 };
 
@@ -91,7 +90,7 @@ impl Toolbox {
 
     fn known(&self, name: &str) -> Result<Entry, Refusal> {
         self.entry(name).ok_or_else(|| {
-            let stock = locked(&self.0.stock);
+            let stock = self.0.stock.lock();
             let hint = match tools::nearest(name, stock.entries.keys().map(String::as_str)) {
                 Some(meant) => format!("Did you mean {meant}?"),
                 None => "Call list_tools with toolset=\"toolbox\".".into(),
@@ -273,11 +272,11 @@ async fn settings(toolbox: Toolbox, _: Call, given: SettingsArguments) -> Result
         Some(folder) => toolbox.use_folder(folder).await,
         None => toolbox.clone().refresh(None).await,
     }
-    let mut model = locked(&toolbox.0.model);
+    let mut model = toolbox.0.model.lock();
     if given.model.is_some() && !toolbox.0.is_model_configured {
         *model = given.model;
     }
-    let stock = locked(&toolbox.0.stock);
+    let stock = toolbox.0.stock.lock();
     let (mut tools, mut broken) = (Vec::new(), Vec::new());
     for (name, entry) in &stock.entries {
         let name = name.clone();

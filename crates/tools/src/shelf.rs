@@ -4,10 +4,11 @@ use std::{
     cmp::Reverse,
     collections::HashMap,
     pin::Pin,
-    sync::{Arc, OnceLock, PoisonError, RwLock},
+    sync::{Arc, OnceLock},
     time::SystemTime,
 };
 
+use parking_lot::RwLock;
 use tokio::sync::watch;
 
 use crate::Tool;
@@ -45,12 +46,12 @@ impl Shelf {
 
     /// Adds or replaces a tool, or notes why it does not load. The newest are listed first.
     pub fn put(&self, name: &str, changed: SystemTime, tool: Result<Tool, String>) {
-        let mut slots = self.0.slots.write().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.0.slots.write();
         slots.insert(name.into(), Slot { changed, tool: tool.map(Arc::new) });
     }
 
     pub fn remove(&self, name: &str) {
-        self.0.slots.write().unwrap_or_else(PoisonError::into_inner).remove(name);
+        self.0.slots.write().remove(name);
     }
 
     /// Tells clients to list the tools again.
@@ -79,13 +80,13 @@ impl Shelf {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<Result<Arc<Tool>, String>> {
-        let slots = self.0.slots.read().unwrap_or_else(PoisonError::into_inner);
+        let slots = self.0.slots.read();
         slots.get(name).map(|slot| slot.tool.clone())
     }
 
     /// Those that load, newest first.
     pub(crate) fn tools(&self) -> Vec<Arc<Tool>> {
-        let slots = self.0.slots.read().unwrap_or_else(PoisonError::into_inner);
+        let slots = self.0.slots.read();
         let mut all: Vec<_> = slots.iter().filter(|(name, _)| !self.is_built_in(name)).collect();
         all.sort_unstable_by_key(|(name, slot)| (Reverse(slot.changed), *name));
         all.into_iter().filter_map(|(_, slot)| slot.tool.clone().ok()).collect()

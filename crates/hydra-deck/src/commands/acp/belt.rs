@@ -1,10 +1,11 @@
 //! The MCP servers that the built-in agent takes its tools from.
 
-use std::{collections::HashMap, path::Path, sync::Mutex, time::Duration};
+use std::{collections::HashMap, path::Path, time::Duration};
 
 use agent::{Picture, ToolCall, ToolResult, ToolSpec};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use sessions::{Fault, Launch, Process, items, lock, rpc::Incoming, text};
+use sessions::{Fault, Launch, Process, items, rpc::Incoming, text};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_NAME_CHARS: usize = 64;
@@ -114,17 +115,17 @@ impl Belt {
                     .map(|it| json!({"cursor": it}));
             }
         }
-        *lock(&self.routes) = routes;
+        *self.routes.lock() = routes;
         specs
     }
 
     /// A tool that is not listed is refused anyway.
     pub fn only_reads(&self, name: &str) -> bool {
-        lock(&self.routes).get(name).is_none_or(|route| route.only_reads)
+        self.routes.lock().get(name).is_none_or(|route| route.only_reads)
     }
 
     pub async fn call(&self, call: &ToolCall) -> ToolResult {
-        let route = lock(&self.routes).get(&call.name).cloned();
+        let route = self.routes.lock().get(&call.name).cloned();
         let Some(route) = route else {
             return failure(format!(
                 "No tool {:?} is listed. run_tool reaches the deck's others.",

@@ -29,7 +29,7 @@ struct Agent {
     home: Home,
     model: Option<String>,
     client: Peer,
-    sessions: std::sync::Mutex<HashMap<String, Arc<Session>>>,
+    sessions: parking_lot::Mutex<HashMap<String, Arc<Session>>>,
 }
 
 pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
@@ -77,7 +77,7 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
     };
     client.listen(tokio::io::stdin(), hear).await;
     // Each turn stores its history as it ends.
-    sessions::lock(&agent.sessions).values().for_each(|session| session.cancel());
+    agent.sessions.lock().values().for_each(|session| session.cancel());
     requests.join_all().await;
     client.finish().await;
     Ok(ExitCode::SUCCESS)
@@ -99,7 +99,7 @@ fn abilities() -> Value {
 impl Agent {
     fn session(&self, params: &Value) -> Result<Arc<Session>, Fault> {
         let id = text(&params["sessionId"]);
-        let session = sessions::lock(&self.sessions).get(id).cloned();
+        let session = self.sessions.lock().get(id).cloned();
         session.ok_or_else(|| Fault::invalid(format!("No session {id:?} is open.")))
     }
 
@@ -110,7 +110,7 @@ impl Agent {
             session.replay().await;
         }
         let answer = json!({"sessionId": session.id, "configOptions": session.options()});
-        sessions::lock(&self.sessions).insert(session.id.clone(), session.into());
+        self.sessions.lock().insert(session.id.clone(), session.into());
         Ok(answer)
     }
 }

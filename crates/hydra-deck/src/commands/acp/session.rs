@@ -3,16 +3,16 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
 use agent::{
     Conversation, Event, History, Model, Picture, Prompt, Provider, Stop, ToolCall, ToolResult,
     ToolSpec, Tools,
 };
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sessions::{Fault, items, lock, new_id, rpc::Peer, text};
+use sessions::{Fault, items, new_id, rpc::Peer, text};
 use tokio::sync::watch;
 
 use super::{
@@ -132,7 +132,7 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
     }
 
     pub fn options(&self) -> Value {
-        let Choices { model, asks, .. } = lock(&self.choices).clone();
+        let Choices { model, asks, .. } = self.choices.lock().clone();
         let usable =
             Provider::ALL.into_iter().filter(|it| it.access_from_environment().key.is_some());
         let others = usable.filter_map(Provider::usual_model).filter(|other| *other != model);
@@ -149,9 +149,9 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
 
     pub fn set(&self, option: &str, value: &str) -> Result<Value, Fault> {
         match (option, value) {
-            ("mode", "ask" | "play") => lock(&self.choices).asks = value == "ask",
+            ("mode", "ask" | "play") => self.choices.lock().asks = value == "ask",
             ("model", _) => {
-                lock(&self.choices).model =
+                self.choices.lock().model =
                     Model::from_environment(Some(value)).map_err(Fault::invalid)?.to_string();
             }
             _ => return Err(Fault::invalid(format!("There is no setting {option} = {value}."))),
@@ -174,7 +174,7 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
     ) -> Result<Value, Fault> {
         let mut conversation =
             self.conversation.try_lock().map_err(|_| Fault::invalid("A prompt is running."))?;
-        let model = lock(&self.choices).model.clone();
+        let model = self.choices.lock().model.clone();
         if conversation.model().to_string() != model {
             conversation.set_model(Model::from_environment(Some(&model)).map_err(Fault::internal)?);
         }
@@ -203,7 +203,7 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
     fn save(&self, history: &History) -> std::io::Result<()> {
         let stored = Stored {
             version: VERSION,
-            choices: lock(&self.choices).clone(),
+            choices: self.choices.lock().clone(),
             history: history.clone(),
         };
         sessions::replace_file(&self.file, &serde_json::to_vec(&stored)?)
@@ -215,7 +215,7 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
             .as_str()
             .filter(|_| call.name == "run_tool")
             .unwrap_or(&call.name);
-        let choices = lock(&self.choices).clone();
+        let choices = self.choices.lock().clone();
         if !choices.asks
             || self.belt.only_reads(&call.name)
             || choices.always_allowed.contains(subject)
@@ -232,7 +232,7 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
             self.client.request("session/request_permission", params).await.unwrap_or_default();
         let chosen = text(&answer["outcome"]["optionId"]);
         if chosen == "always" {
-            lock(&self.choices).always_allowed.insert(subject.into());
+            self.choices.lock().always_allowed.insert(subject.into());
         }
         matches!(chosen, "once" | "always")
     }
