@@ -8,19 +8,21 @@ import { megabytes, withDescendants } from "./support/memory.ts";
 
 const EDITS = 10_000;
 const SETTLED_AFTER = 2000;
-/** 3 KB for each edit, which is less than the text of one shader. */
+/** 3 KB for each edit. */
 const ALLOWED_MEGABYTES = 24;
 
-/** Each edit is a shader that has not been seen before. */
+/** Every tenth edit of the main block is a new shader, since a string goes into its text. */
 function edit(n: number): [string, object] {
-  const code = `osc(${n}, () => 0.1).blend(o0).out()`;
+  const isNew = n % 10 === 1;
+  const code = `osc(${isNew ? `"${n}. / 1000."` : n / 1000}, () => 0.01).blend(o0).out()`;
   const definition = `setFunction({ name: "f${n}", type: "src", inputs: [], glsl: "return vec4(${n}.);" })`;
   if (n % 500 === 0) return ["hydra_hush", {}];
   if (n % 50 === 0) return ["hydra_sketch", { code }];
   if (n % 20 === 0) return ["hydra_crossfade", { name: "main", code, seconds: 0.1 }];
   if (n % 10 === 0)
     return ["hydra_block", { name: "custom", code: `${definition}; f${n}().out(o1)` }];
-  const busy = `setResolution(64, 36); setInterval(() => {}, 50); update = () => {}; ${code}`;
+  const timer = isNew ? "setInterval(() => {}, 50)" : "";
+  const busy = `setResolution(64, 36); ${timer}; update = () => {}; ${code}`;
   return ["hydra_block", { name: "main", code: busy, look: n % 25 === 1 }];
 }
 

@@ -79,8 +79,11 @@ test("NDI from the engine", { skip }, async (t) => {
     const { pid } = (await accepted(deck.call("hydra_state"))).engine;
     const { sent } = (await outputs(deck))[0];
     const earlier = receiver.frames.length;
-    process.kill(pid, "SIGSTOP");
-    await until(async () => (await outputs(deck))[0].state === "holding");
+    // With the deck stopped too, nothing replaces the engine.
+    for (const it of [deck.pid, pid]) process.kill(it, "SIGSTOP");
+    await until(() => receiver.frames.length > earlier + 10).finally(() =>
+      process.kill(deck.pid, "SIGCONT"),
+    );
     const repeats = receiver.frames.length - earlier - ((await outputs(deck))[0].sent - sent);
     assert.ok(repeats >= 3, `${repeats} repeats`);
     assert.ok(isNear(receiver.frames.at(-1).quarters, QUARTERS, LEVELS));
