@@ -45,6 +45,8 @@ async function timeCalls(deck: Deck, sketches: Sketch[], samples: side.Samples):
   const afterPause = (call: () => Promise<unknown>): Promise<number> =>
     sleep(side.PAUSE_MS).then(() => timed(call));
   await play(client, side.WARM_UP);
+  // Flashes are still measured, but a sketch that has too many is timed like any other.
+  await deck.cli(["show", "set", "--strobes", "on"]);
   for (const { code } of sketches) {
     samples.newCode.push(await afterPause(() => play(client, code)));
     const looks = [];

@@ -35,7 +35,7 @@ test(
     for (let n = 1; n <= EDITS; n++) {
       await accepted(deck.call(...edit(n)));
       if (n >= SETTLED_AFTER && n % 1000 === 999)
-        readings.push(megabytes(withDescendants(deck.pid)));
+        readings.push(megabytes(withDescendants(deck.pid), "Anonymous"));
     }
     t.diagnostic(`megabytes, every 1000 edits: ${readings.map(Math.round).join(" ")}`);
     const growth = Math.min(...readings.slice(-2)) - Math.max(...readings.slice(0, 2));
