@@ -13,7 +13,6 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Ahp, fileUri, mint, ROOT, sessionDeck } from "./support/ahp.ts";
 import { isAlive, until } from "./support/deck.ts";
 
@@ -73,9 +72,11 @@ test("the door opens with the first token, and closes with the last", async (t) 
 
 test("a token expires when idle, and not while it is connected", async (t) => {
   const deck = sessionDeck(t, { HYDRA_AHP_TOKEN_IDLE_DAYS: `${2 / 86400}` });
+  let client;
+  // On a slow machine a token can expire before its first use.
+  await until(async () => (client = await Ahp.open(await mint(deck)).catch(() => undefined)));
   const idle = await mint(deck);
-  const client = await Ahp.open(await mint(deck));
-  await sleep(2200);
+  await until(async () => (await tokenIds(deck)).length === 1);
   await assert.rejects(Ahp.dial(idle), /401/);
   assert.deepEqual([await client.call("ping"), (await tokenIds(deck)).length], [null, 1]);
 });

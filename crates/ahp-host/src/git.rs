@@ -22,8 +22,7 @@ fn run(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
         "-c",
         "diff.autoRefreshIndex=false",
     ]);
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut git, 0x0800_0000); // CREATE_NO_WINDOW
+    child::keep_apart(&mut git);
     let output = git.args(arguments).current_dir(folder).stdin(Stdio::null()).output()?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);

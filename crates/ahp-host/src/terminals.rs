@@ -127,7 +127,8 @@ impl Host {
         let mut output = pty.master.try_clone_reader().map_err(Fault::internal)?;
         let mut keyboard = pty.master.take_writer().map_err(Fault::internal)?;
         let mut shell = CommandBuilder::new_default_prog();
-        shell.cwd(folder);
+        // cmd.exe cannot start in a resolved path, which begins `\\?\`.
+        shell.cwd(dunce::simplified(&folder));
         shell.env("TERM", "xterm-256color");
         let mut child = pty.slave.spawn_command(shell).map_err(Fault::internal)?;
         let (input, typed) = mpsc::sync_channel::<String>(MAX_UNREAD_INPUTS);

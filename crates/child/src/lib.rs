@@ -1,6 +1,10 @@
 //! Starts the deck's children: this same binary, or another program.
 
+mod family;
+
 use std::{env, io, process::Command};
+
+pub use family::Family;
 
 /// How the names of variables end that hold the deck's token or a model's key.
 const SECRETS: [&str; 3] = ["HYDRA_DECK_TOKEN", "_API_KEY", "_AUTH_TOKEN"];

@@ -23,8 +23,7 @@ const STDERR_BYTES_KEPT: usize = 600;
 pub struct Process {
     pub peer: Peer,
     child: Child,
-    #[cfg(unix)]
-    group: Option<u32>,
+    _family: Option<child::Family>,
     reading: JoinHandle<()>,
     last_words: Arc<Mutex<Vec<u8>>>,
 }
@@ -45,10 +44,7 @@ impl Process {
         let mut command = Command::new(program);
         command.args(&launch.args).envs(&launch.env).current_dir(folder).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[cfg(unix)]
-        command.process_group(0);
-        #[cfg(windows)]
-        command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
+        child::keep_apart(command.as_std_mut());
         let mut child = command
             .spawn()
             .map_err(|error| Fault::internal(format!("{name:?} cannot start: {error}.")))?;
@@ -69,14 +65,7 @@ impl Process {
                 kept.drain(..excess);
             }
         });
-        Ok(Self {
-            peer,
-            #[cfg(unix)]
-            group: child.id(),
-            child,
-            reading,
-            last_words,
-        })
+        Ok(Self { peer, _family: child.id().map(child::Family::of), child, reading, last_words })
     }
 
     /// Completes when it has exited or stopped talking, with a sentence about that.
@@ -100,15 +89,5 @@ impl Process {
     pub async fn stop(mut self) {
         self.peer.close();
         let _ = timeout(GRACE, self.child.wait()).await;
-    }
-}
-
-#[cfg(unix)]
-impl Drop for Process {
-    fn drop(&mut self) {
-        if let Some(group) = self.group {
-            // SAFETY: `killpg` takes no pointer. The group is the one made for this child.
-            unsafe { libc::killpg(group.cast_signed(), libc::SIGKILL) };
-        }
     }
 }

@@ -49,11 +49,14 @@ mod shelf;
 mod tool;
 
 pub use activity::Activity;
+pub use arguments::conform;
 pub use caller::{Caller, Door, Role};
 pub use gate::{Call, Gate};
 pub use lock::{ASKS_TO_END, Mode, Need, Policy, show_locked};
 pub use nearest::nearest;
-pub use outcome::{Outcome, Pictured, Refusal, Reply, Success};
+pub use outcome::{
+    MAX_PICTURE_BYTES, MAX_PICTURE_SIDE, Outcome, Pictured, Refusal, Reply, Success, blocking,
+};
 pub use reference::reference_page;
 pub use registry::Registry;
 pub use rules::{Range, Rule, Rules, Target};

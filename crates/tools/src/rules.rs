@@ -36,9 +36,17 @@ pub enum Rule {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Block(String),
-    Knob { name: String, value: Option<f64> },
+    Knob {
+        name: String,
+        value: Option<f64>,
+    },
     Object(String),
-    Parameter { path: String, name: String, value: Option<f64> },
+    /// With no `value`, TouchDesigner judges the range: only it knows a menu entry's number.
+    Parameter {
+        path: String,
+        name: String,
+        value: Option<f64>,
+    },
 }
 
 impl Rule {
@@ -58,7 +66,7 @@ impl Rule {
             ) => {
                 pattern::matches(wanted_path, path)
                     && pattern::matches(wanted, name)
-                    && holds(range, value)
+                    && (value.is_none() || holds(range, value))
             }
             _ => false,
         }
