@@ -26,6 +26,11 @@ test("a request with no input shows what its content says", async (t) => {
   assert.match(asked.stderr, /Allow Shell wipe the set\?/);
 });
 
+test("a request to edit shows the lines that would change", async (t) => {
+  const asked = await sessionDeck(t).cli(["session", "new", "propose"], { input: "/no\n" });
+  assert.match(asked.stderr, /\+\+\+ set.js\n@@ -7,4 \+7,4 @@\n( same\n){3}-red\n\+blue\?/);
+});
+
 test("a plain yes is never a lasting one", async (t) => {
   const deck = sessionDeck(t);
   const client = await Ahp.open(await mint(deck));

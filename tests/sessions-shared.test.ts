@@ -70,6 +70,24 @@ test("a turn from the terminal streams to the page, which lets the agent play", 
   assert.equal(said((await editor.state(chatOf(resource))).turns[0]), "fresh");
   assert.deepEqual([older.provider, older.chats.length], ["plain", 2]);
 
+  await send("propose");
+  await page.locator(".request .added", { hasText: "+blue" }).waitFor();
+  await page.getByRole("button", { name: "reject_once" }).click();
+  await page.locator(".said", { hasText: "reject_once" }).waitFor();
+
+  // The second click of a double click meets the request that has moved up.
+  await send("both");
+  await until(async () => (await page.locator(".answers:enabled").count()) === 2);
+  await page.evaluate(`new Promise((clicked) => {
+    const click = () => document.querySelector(".answers button").click();
+    const watcher = new MutationObserver(() => clicked(watcher.disconnect(), click()));
+    watcher.observe(document.querySelector(".transcript"), { childList: true });
+    click();
+  })`);
+  await page.getByRole("button", { name: "reject_once" }).click();
+  const { turns } = await editor.when(chatOf(resource), (it) => it.turns.length === 3);
+  assert.equal(said(turns[2]), "allow_alwaysreject_once");
+
   const watching = await openPage(await newProfile(t), deck, { path: "/?w=64&h=36" });
   assert.equal(await watching.getByRole("button", { name: "Chat", exact: true }).count(), 0);
 });

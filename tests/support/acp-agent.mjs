@@ -61,6 +61,14 @@ const STEPS = {
     const content = [{ type: "content", content: { type: "text", text } }];
     return STEPS.ask("Shell", undefined, { rawInput: undefined, content });
   },
+  /** Says what it would change in one message, and asks in the next. */
+  async propose() {
+    const lines = (middle) => `${"same\n".repeat(9)}${middle}\n`;
+    const edit = { type: "diff", path: "set.js", oldText: lines("red"), newText: lines("blue") };
+    const toolCallId = randomUUID();
+    update("tool_call", { toolCallId, kind: "edit", content: [edit] });
+    await STEPS.ask("Edit", undefined, { toolCallId });
+  },
   spill: () => STEPS.crash(`bad ${process.env.ANTHROPIC_API_KEY} ${process.env.HYDRA_DECK_TOKEN}`),
   async ask(title, kinds = ["allow_always", "allow_once", "reject_once"], more = {}) {
     const toolCall = { toolCallId: randomUUID(), title, rawInput: { title }, ...more };

@@ -1,23 +1,43 @@
 //! A tool call's output. Pictures and whole files are kept beside the transcript, which names them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use similar::TextDiff;
 
 use crate::{Hub, file_uri, items, store, text};
 
 pub const CONTENT_SCHEME: &str = "deck-content:/";
 const FOLDER: &str = "content";
 const MAX_TEXT_CHARS: usize = 100_000;
+/// Past this a diff is still right, but not the shortest.
+const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 
-pub fn text_content(text: &str) -> Value {
-    let text = match text.char_indices().nth(MAX_TEXT_CHARS) {
+fn bounded(text: &str) -> String {
+    match text.char_indices().nth(MAX_TEXT_CHARS) {
         Some((end, _)) => format!("{} [cut off at {MAX_TEXT_CHARS} characters]", &text[..end]),
         None => text.into(),
+    }
+}
+
+pub fn text_content(text: &str) -> Value {
+    json!({"type": "text", "text": bounded(text)})
+}
+
+/// The edits in ACP's content, as a unified diff.
+pub fn patch(content: &Value) -> String {
+    let one = |edit: &Value| {
+        let (path, old, new) = (text(&edit["path"]), &edit["oldText"], text(&edit["newText"]));
+        let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(text(old), new);
+        let before = if old.is_string() { path } else { "/dev/null" };
+        format!("--- {before}\n+++ {path}\n{}", diff.unified_diff().missing_newline_hint(false))
     };
-    json!({"type": "text", "text": text})
+    bounded(&items(content).filter(|item| item["type"] == "diff").map(one).collect::<String>())
 }
 
 /// Returns its URI.

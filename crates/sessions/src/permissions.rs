@@ -31,6 +31,19 @@ fn approves(option: &Value) -> bool {
     text(&option["kind"]).starts_with("allow")
 }
 
+/// What the person agrees to. Some agents say that only in a call's content.
+fn proposal(call: &Value, input: &str) -> Option<String> {
+    let patch = text(&call["patch"]).trim_end_matches('\n');
+    let mut parts = match input {
+        "" => items(&call["content"]).filter_map(|it| it["text"].as_str()).collect(),
+        // It holds the same text as the patch, escaped.
+        _ if call["kind"] == "edit" && !patch.is_empty() => Vec::new(),
+        _ => vec![input],
+    };
+    parts.extend(Some(patch).filter(|patch| !patch.is_empty()));
+    (!parts.is_empty()).then(|| parts.join("\n"))
+}
+
 /// Its name among the session's open requests.
 fn input_id(chat: &str, call: &str) -> String {
     format!("{chat}#{call}")
@@ -72,13 +85,7 @@ impl Hub {
         let mut ready = ready(id, &call);
         ready["options"] = options;
         ready["confirmationTitle"] = ready["invocationMessage"].clone();
-        // Some agents say what a call would do only in its content.
-        let told = items(&call["content"])
-            .filter_map(|it| it["text"].as_str().or(it["after"]["uri"].as_str()));
-        let told = told.collect::<Vec<_>>().join("\n");
-        if ready["toolInput"].is_null() && !told.is_empty() {
-            ready["toolInput"] = told.into();
-        }
+        ready["toolInput"] = json!(proposal(&call, text(&ready["toolInput"])));
         let edits: Vec<_> = items(&call["content"]).filter(|it| it["type"] == "fileEdit").collect();
         if !edits.is_empty() {
             ready["edits"] = json!({"items": edits});

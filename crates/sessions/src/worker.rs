@@ -41,10 +41,15 @@ impl Seat {
 
     fn hear(&self, store: &Path, folder: &Path, peer: &Peer, incoming: Incoming) {
         let Incoming { id, method, mut params } = incoming;
-        for field in ["/update/content", "/toolCall/content"] {
-            if let Some(content) = params.pointer_mut(field).filter(|content| content.is_array()) {
-                *content = content::convert(store, folder, content);
+        for call in ["update", "toolCall"] {
+            let Some(call) = params.get_mut(call).filter(|it| it["content"].is_array()) else {
+                continue;
+            };
+            // For a request for permission, which may come later and not repeat the content.
+            if call["status"] != "completed" {
+                call["patch"] = content::patch(&call["content"]).into();
             }
+            call["content"] = content::convert(store, folder, &call["content"]);
         }
         match (method.as_str(), id) {
             ("session/update", None) => {

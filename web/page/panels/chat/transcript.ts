@@ -5,6 +5,8 @@ import type { Chat, Part, ToolCall, Turn } from "./host.ts";
 import type { Store } from "./store.ts";
 
 const SHOWN_PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/** A click that comes sooner after the requests have changed was aimed at another. */
+const READING_MS = 600;
 
 export function attempt(work: Promise<unknown>): void {
   work.catch((error: Error) => say("error", error.message));
@@ -27,6 +29,12 @@ function readable(input: string): string {
   }
 }
 
+function inputBox(input: string): HTMLElement {
+  if (!/^--- .*\n\+\+\+ /m.test(input)) return h("pre", "", readable(input));
+  const kind = (line: string) => ({ "+": "added", "-": "removed" })[line[0]!] ?? "";
+  return h("pre", "", ...input.split(/(?<=\n)/).map((line) => h("span", kind(line), line)));
+}
+
 function picture(store: Store, uri: string, type: string): HTMLElement {
   const image = h("img", { alt: "What the agent saw" });
   const read = store.host.call<{ data: string }>("resourceRead", { uri, encoding: "base64" });
@@ -37,14 +45,14 @@ function picture(store: Store, uri: string, type: string): HTMLElement {
 function toolCall(store: Store, turnId: string, call: ToolCall): HTMLElement {
   const { toolCallId, toolInput, status, options = [], content = [] } = call;
   const title = call.invocationMessage || call.displayName;
-  const input = toolInput && toolInput !== "{}" && h("pre", "", readable(toolInput));
+  const input = toolInput && toolInput !== "{}" && inputBox(toolInput);
   if (status === "pending-confirmation") {
     const answers = options.map(({ id, label, kind }) => {
       const answer = { turnId, toolCallId, approved: kind === "approve", selectedOptionId: id };
       const action = { type: "chat/toolCallConfirmed", confirmed: "user-action", ...answer };
       return button(label, () => attempt(store.tellChat(action)));
     });
-    return h("div", "request", h("b", "", title), input, h("div", "answers", ...answers));
+    return h("div", "request", h("b", "", title), input, h("fieldset", "answers", ...answers));
   }
   const outcome = call.success === false ? "failed" : status;
   const details = h("details", `call ${outcome}`, h("summary", "", title), input);
@@ -109,6 +117,9 @@ export class Transcript {
   readonly element = h("div", { className: "transcript", role: "log" });
   private shown = new Map<string, HTMLElement>();
 
+  private answers: HTMLFieldSetElement[] = [];
+  private reading?: number;
+
   constructor(private readonly store: Store) {}
 
   draw(): void {
@@ -135,6 +146,18 @@ export class Transcript {
       else element.insertBefore(row, next);
     }
     if (isAtEnd) this.toEnd();
+    this.holdAnswers();
+  }
+
+  /** When a request comes or goes, other buttons move under the pointer. */
+  private holdAnswers(): void {
+    const [before, answers] = [this.answers, [...this.element.querySelectorAll("fieldset")]];
+    if (answers.length === before.length && answers.every((it, at) => it === before[at])) return;
+    this.answers = answers;
+    const disable = (disabled: boolean) => answers.forEach((it) => (it.disabled = disabled));
+    disable(true);
+    clearTimeout(this.reading);
+    this.reading = window.setTimeout(disable, READING_MS, false);
   }
 
   toEnd(): void {
