@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { PNG } from "pngjs";
 import { BINARY, finished, until } from "./support/deck.ts";
 import { KEY, ScriptedModel } from "./support/model.ts";
-import { Box, FRONT_PAGE, pointedAt, site } from "./support/toolbox.ts";
+import { Box, FRONT_PAGE, module, pointedAt, site } from "./support/toolbox.ts";
 
 const calls = (name, given = {}) => ({ calls: [{ name, arguments: given }] });
 const lastResult = (asked) => JSON.parse(asked.results.at(-1));
@@ -17,6 +17,15 @@ const never = new Promise(() => {});
 async function open(t, config = {}) {
   const model = await ScriptedModel.start(t);
   return { model, box: new Box(t, config, model.env) };
+}
+
+/** The tool `slow` runs until the test ends. */
+async function openWithSlowTool(t) {
+  const { host, url } = await site(t, () => {});
+  const { model, box } = await open(t, { toolbox: { allow_private: [host] } });
+  await box.start();
+  await box.create("slow", module(`await fetch("${url}")`, { hosts: [host] }));
+  return { model, box };
 }
 
 for (const provider of ["anthropic", "openai"]) {
@@ -131,9 +140,7 @@ test("a missing key, a wrong key, a rate limit and a full context are each handl
 });
 
 test("Ctrl-C during a tool call ends a one-shot chat", async (t) => {
-  const { model, box } = await open(t);
-  await box.start();
-  await box.create("slow", "export const run = () => sleep(2000)");
+  const { model, box } = await openWithSlowTool(t);
   model.will(calls("slow"));
   const child = box.spawn(["chat", "Go"]);
   child.stderr.once("data", () => child.kill("SIGINT"));
@@ -142,9 +149,7 @@ test("Ctrl-C during a tool call ends a one-shot chat", async (t) => {
 });
 
 test("in a terminal, lines are edited and recalled, and Ctrl-C cancels an answer", async (t) => {
-  const { model, box } = await open(t);
-  await box.start();
-  await box.create("slow", "export const run = () => sleep(2000)");
+  const { model, box } = await openWithSlowTool(t);
   const inTerminal = "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]))";
   const env = { ...box.env, TERM: "xterm" };
   const child = spawn("python3", ["-c", inTerminal, BINARY, "chat"], { env });

@@ -11,7 +11,7 @@ use crate::{
 /// How often the model may answer in one turn.
 const MAX_STEPS: usize = 50;
 const MAX_RESULT_BYTES: usize = 100_000;
-const IN_DOUBT: &str = "The turn was cancelled while this call ran. It may have had its effect.";
+const IN_DOUBT: &str = "The turn was cut off while this call ran. It may have had its effect.";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolSpec {
@@ -27,6 +27,10 @@ pub trait Tools: Sync {
     fn list(&self) -> impl Future<Output = Vec<ToolSpec>> + Send;
     /// Calls run one at a time. The future is dropped if the turn is cancelled.
     fn call(&self, call: &ToolCall) -> impl Future<Output = ToolResult> + Send;
+
+    /// Called before each request to the model and each call. Whoever stores the history here
+    /// knows, after a crash, of the prompt and of every call that may have had its effect.
+    fn checkpoint(&self, _history: &History) {}
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,20 +123,26 @@ impl Conversation {
         &mut self.history.turns.last_mut().expect("a turn has begun").steps
     }
 
+    fn calls(&mut self) -> &mut [(ToolCall, ToolResult)] {
+        &mut self.steps().last_mut().expect("the model has answered").calls
+    }
+
     async fn run(
         &mut self,
         tools: &impl Tools,
         emit: &mut impl FnMut(Event),
     ) -> Result<Stop, Error> {
         for _ in 0..MAX_STEPS {
+            tools.checkpoint(&self.history);
             let stop = self.next_step(&tools.list().await, emit).await?;
-            let calls = &mut self.steps().last_mut().expect("the model has answered").calls;
-            if calls.is_empty() {
+            if self.calls().is_empty() {
                 return Ok(stop);
             }
-            for (call, result) in calls {
+            for index in 0..self.calls().len() {
+                self.calls()[index].1.text = IN_DOUBT.into();
+                tools.checkpoint(&self.history);
+                let (call, result) = &mut self.calls()[index];
                 emit(Event::ToolCall(call.clone()));
-                result.text = IN_DOUBT.into();
                 *result = tools.call(call).await;
                 if result.text.len() > MAX_RESULT_BYTES {
                     result.text.truncate(result.text.floor_char_boundary(MAX_RESULT_BYTES));

@@ -107,11 +107,6 @@ impl History {
         })
     }
 
-    /// Keeps the first `turns` turns, as a fork does.
-    pub fn truncate(&mut self, turns: usize) {
-        self.turns.truncate(turns);
-    }
-
     /// Newest first.
     fn results(&mut self) -> impl Iterator<Item = &mut ToolResult> {
         let steps = self.turns.iter_mut().flat_map(|turn| &mut turn.steps);

@@ -43,7 +43,7 @@ impl Model {
         Self::new(spec, Provider::split(spec)?.0.access_from_environment())
     }
 
-    pub fn new(spec: &str, access: Access) -> Result<Self, Error> {
+    fn new(spec: &str, access: Access) -> Result<Self, Error> {
         let (provider, name) = Provider::split(spec)?;
         if let (None, Some(variable)) = (&access.key, provider.key_variables().first()) {
             return Err(Error::MissingKey { model: spec.into(), variable });

@@ -10,7 +10,7 @@ use crate::{
     history::{Step, Thought},
 };
 
-const NOT_RUN: &str = "The turn was cancelled, and this call did not run.";
+const NOT_RUN: &str = "The turn was cut off, and this call did not run.";
 
 pub fn request(
     model: &Model,
