@@ -195,4 +195,13 @@ async def run(word: str, times: int = 2):
   assert.equal((await box.call("repeat", { word: "loop" })).error, "tool_timeout");
   await box.call("show_start");
   assert.equal((await box.call("repeat", { word: "a" })).error, "show_locked");
+  await box.call("show_end", {}, { operator: true });
+
+  await box.create("repeat", module("return 1"));
+  const { version } = await box.call("remove_tool", { name: "repeat" });
+  assert.equal((await box.call("repeat", { word: "a" })).error, "unknown_tool");
+  const kept = async (version) =>
+    (await box.call("view_tool_source", { name: "repeat", version })).code;
+  assert.equal(await kept(version - 1), source);
+  assert.match(await kept(version), /return 1/);
 });

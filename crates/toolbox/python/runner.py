@@ -21,6 +21,9 @@ BASE_MB = 512
 # Whatever else writes to stdout must not reach the deck.
 answers = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)
+# On Windows, a thread that waits on stdin hangs whatever else touches it, such as numpy's import.
+deck = os.fdopen(os.dup(0), "rb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 
 def finish(answer: dict[str, Any]) -> NoReturn:
@@ -86,7 +89,7 @@ def plain(value: Any) -> Any:
 
 
 def end_with_deck() -> None:
-    os.read(0, 1)
+    os.read(deck.fileno(), 1)
     os._exit(0)
 
 
@@ -109,7 +112,7 @@ def perform(job: dict[str, Any]) -> Any:
 
 
 def main() -> None:
-    job = json.loads(sys.stdin.buffer.readline())
+    job = json.loads(deck.readline())
     console = sys.stdout = sys.stderr = Console()
     try:
         result = json.loads(json.dumps(perform(job), default=plain, allow_nan=False))

@@ -71,8 +71,13 @@ fn extension(path: &Path) -> String {
 pub struct Folder(pub PathBuf);
 
 impl Folder {
-    /// By name, in lower case. JavaScript goes before Python of the same name.
+    /// By name, in lower case. JavaScript hides Python of the same name.
     pub fn files(&self) -> BTreeMap<String, File> {
+        self.all_files().collect()
+    }
+
+    /// Each comes after those that it hides.
+    fn all_files(&self) -> impl Iterator<Item = (String, File)> {
         let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|it| it.path());
         let mut paths: Vec<_> = paths.filter(|it| matches!(&*extension(it), "js" | "py")).collect();
         paths.sort_by_cached_key(|path| (extension(path) == "js", path.clone()));
@@ -80,7 +85,7 @@ impl Folder {
             let name = path.file_stem()?.to_string_lossy().to_lowercase();
             (!name.starts_with(['.', '_'])).then_some((name, File::at(path)?))
         };
-        paths.into_iter().filter_map(named).collect()
+        paths.into_iter().filter_map(named)
     }
 
     pub fn seed(&self) -> io::Result<()> {
@@ -109,10 +114,14 @@ impl Folder {
         replace(&path.unwrap_or_else(|| Ok(self.path_for(name)))?, code.as_bytes(), true)
     }
 
-    /// Returns the version under which the file is kept.
-    pub fn remove(&self, name: &str, file: &File) -> io::Result<u32> {
-        let version = self.keep_version(name, file, true)?;
-        fs::remove_file(&file.path)?;
+    /// Takes hidden namesakes too, or one would be the tool. Returns the version that it is kept as.
+    pub fn remove(&self, name: &str) -> io::Result<u32> {
+        let files = self.all_files().filter(|(own, _)| own == name).map(|(_, file)| file);
+        let (files, mut version) = (files.collect::<Vec<_>>(), 0);
+        for file in &files {
+            version = self.keep_version(name, file, true)?;
+        }
+        files.iter().try_for_each(|file| fs::remove_file(&file.path))?;
         Ok(version)
     }
 

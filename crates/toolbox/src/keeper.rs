@@ -166,7 +166,7 @@ impl Toolbox {
         let source = match self.0.settings.python() {
             _ if !file.is_python() => self.inspect(name, code).await?,
             Some(python) => {
-                let exports = python::describe(python, name, &code).await?;
+                let exports = python::describe(&python, name, &code).await?;
                 Source {
                     name: name.into(),
                     code,

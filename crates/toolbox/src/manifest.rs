@@ -93,13 +93,28 @@ impl Manifest {
         Ok(manifest)
     }
 
-    pub fn with_defaults(&self, mut arguments: Object) -> Object {
-        for (name, property) in self.schema["properties"].as_object().into_iter().flatten() {
-            if let Some(default) = property.get("default") {
-                arguments.entry(name).or_insert_with(|| default.clone());
+    pub fn with_defaults(&self, arguments: Object) -> Value {
+        let mut arguments = arguments.into();
+        fill_defaults(&self.schema, &mut arguments);
+        arguments
+    }
+}
+
+fn fill_defaults(schema: &Object, value: &mut Value) {
+    let part = |keyword| schema.get(keyword).and_then(Value::as_object);
+    match (value, part("properties"), part("items")) {
+        (Value::Object(fields), Some(properties), _) => {
+            for (name, property) in properties {
+                if let Some(default) = property.get("default") {
+                    fields.entry(name).or_insert_with(|| default.clone());
+                }
+                if let Some((property, field)) = property.as_object().zip(fields.get_mut(name)) {
+                    fill_defaults(property, field);
+                }
             }
         }
-        arguments
+        (Value::Array(all), _, Some(item)) => all.iter_mut().for_each(|it| fill_defaults(item, it)),
+        _ => {}
     }
 }
 
@@ -115,8 +130,10 @@ fn check_schema(schema: &mut Object, path: &str, depth: usize) -> Result<(), Str
         return Err(format!("`{path}` is an array, so it needs `items`."));
     }
     schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "format" | "examples"));
+    // As in a call, null stands for no value.
+    schema.retain(|key, value| key != "default" || !value.is_null());
     let declared = schema.get("properties").cloned().unwrap_or_default();
-    for (keyword, value) in schema {
+    for (keyword, value) in &mut *schema {
         let path = format!("{path}.{keyword}");
         let is_list_of = |test: &dyn Fn(&str) -> bool| {
             value.as_array().is_some_and(|all| all.iter().all(|it| it.as_str().is_some_and(test)))
@@ -151,7 +168,24 @@ fn check_schema(schema: &mut Object, path: &str, depth: usize) -> Result<(), Str
             return Err(format!("`{path}` must be {wanted}."));
         }
     }
-    Ok(())
+    check_default(schema, path)
+}
+
+/// `run` gets a default as it is, so it must be a value that the gate would pass on unchanged.
+fn check_default(schema: &Object, path: &str) -> Result<(), String> {
+    let Some(default) = schema.get("default") else { return Ok(()) };
+    let holder = Object::from_iter([
+        ("type".into(), "object".into()),
+        ("properties".into(), json!({ "default": schema })),
+    ]);
+    let why = match tools::conform(&holder, json!({ "default": default })) {
+        Ok(passed) if passed.get("default") == Some(default) => return Ok(()),
+        Ok(passed) => {
+            passed.get("default").map_or("Leave it out.".into(), |it| format!("Write {it}."))
+        }
+        Err(refusal) => refusal.say,
+    };
+    Err(format!("`{path}.default` does not fit its schema. {why}"))
 }
 
 fn check_properties(properties: &mut Object, path: &str, depth: usize) -> Result<(), String> {
@@ -184,10 +218,33 @@ mod tests {
             (json!({ "type": "object", "required": ["b"] }), "must be a list of its properties"),
             (json!({ "type": "number", "minimum": "0" }), "must be a number"),
             (json!("string"), "must be an object"),
+            (
+                json!({ "type": "number", "default": "4" }),
+                "a.default` does not fit its schema. Write 4.",
+            ),
+            (json!({ "type": "string", "default": 4 }), "must be a string, not 4"),
+            (json!({ "type": "integer", "maximum": 3, "default": 4 }), "most allowed is 3"),
+            (json!({ "type": "string", "enum": ["x"], "default": "y" }), "cannot be \"y\""),
+            (
+                json!({ "type": "array", "items": { "type": "boolean" }, "default": [1] }),
+                "true or false",
+            ),
         ] {
             let read = Manifest::read(json!({ "schema": { "properties": { "a": property } } }));
             assert!(read.as_ref().unwrap_err().contains(fault), "{read:?}");
         }
+    }
+
+    #[test]
+    fn fills_defaults_in_at_every_depth() {
+        let step = json!({ "type": "object", "properties": {
+            "bars": { "type": "integer", "default": 4 },
+            "name": { "type": "string", "default": null },
+        } });
+        let schema = json!({ "properties": { "steps": { "type": "array", "items": step } } });
+        let given = Object::from_iter([("steps".into(), json!([{}, { "bars": 1 }]))]);
+        let filled = Manifest::read(json!({ "schema": schema })).unwrap().with_defaults(given);
+        assert_eq!(filled, json!({ "steps": [{ "bars": 4 }, { "bars": 1 }] }));
     }
 
     #[test]

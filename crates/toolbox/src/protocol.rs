@@ -7,8 +7,6 @@ pub const CHILD_ARGUMENT: &str = "--toolbox-sandbox";
 /// Of a tool's result, and of all that it logs. MCP clients refuse an answer over 1 MB, and a
 /// result is in it twice.
 pub const MAX_OUTPUT_BYTES: usize = 400_000;
-/// Of all the pictures in one result, which stay under 1 MB as base64.
-pub const MAX_PICTURE_BYTES: usize = 700_000;
 pub const MAX_PICTURES: usize = 4;
 /// Of a request's body, and of a response's.
 pub const MAX_BODY_BYTES: usize = 8 << 20;

@@ -6,16 +6,15 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tools::{Call, Door, Effect, Need, Object, Pictured, Refusal, Tool, Toolset};
+use tools::{
+    Call, Door, Effect, MAX_PICTURE_BYTES, Need, Object, Pictured, Refusal, Tool, Toolset,
+};
 
 use crate::{
     Toolbox,
     keeper::{Source, Written},
     manifest::Grants,
-    protocol::{
-        Failure, Fault, Finished, MAX_OUTPUT_BYTES, MAX_PICTURE_BYTES, MAX_PICTURES, Request,
-        ToChild,
-    },
+    protocol::{Failure, Fault, Finished, MAX_OUTPUT_BYTES, MAX_PICTURES, Request, ToChild},
     python,
     sandbox::Answering,
 };
@@ -66,11 +65,11 @@ impl Toolbox {
         };
         let script = call.for_script(&source.name, Instant::now() + limit);
         let deadline = script.deadline().expect("a script has one");
-        let arguments = Value::from(source.manifest.with_defaults(arguments.clone()));
+        let arguments = source.manifest.with_defaults(arguments.clone());
         let finished = match self.0.settings.python().filter(|_| written.file.is_python()) {
             Some(python) => {
                 script.note_change();
-                python::run(python, source, &arguments, deadline, self.0.settings.memory_mb).await
+                python::run(&python, source, &arguments, deadline, self.0.settings.memory_mb).await
             }
             None => {
                 let grants = Arc::new(source.manifest.grants.clone());

@@ -63,10 +63,7 @@ impl Settings {
     }
 
     pub fn folder(&self, home: &Path) -> PathBuf {
-        match (self.folder.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(user)) => user.join(rest),
-            _ => home.join(&self.folder),
-        }
+        home.join(expanded(&self.folder))
     }
 
     pub fn time_limit(&self) -> Duration {
@@ -74,8 +71,16 @@ impl Settings {
     }
 
     /// The interpreter, if the operator has turned Python tools on.
-    pub fn python(&self) -> Option<&str> {
+    pub fn python(&self) -> Option<PathBuf> {
         let usual = if cfg!(windows) { "python" } else { "python3" };
-        self.python.as_str().or((self.python == true).then_some(usual))
+        let named = self.python.as_str().or((self.python == true).then_some(usual))?;
+        Some(expanded(Path::new(named)))
+    }
+}
+
+fn expanded(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(user)) => user.join(rest),
+        _ => path.into(),
     }
 }

@@ -227,8 +227,9 @@ async fn remove(toolbox: Toolbox, call: Call, given: RemoveArguments) -> Result<
     let _turn = toolbox.0.turn.lock().await;
     toolbox.scan().await;
     call.readmit()?;
-    let (folder, own, entry) = (toolbox.folder(), name.clone(), toolbox.known(&name)?);
-    let removed = blocking(move || folder.remove(&own, &entry.file)).await;
+    toolbox.known(&name)?;
+    let (folder, own) = (toolbox.folder(), name.clone());
+    let removed = blocking(move || folder.remove(&own)).await;
     let version = removed.map_err(|error| not_written(&error))?;
     toolbox.scan().await;
     Ok(Removed { say: format!("Tool {name} removed. It is kept as version {version}."), version })

@@ -4,11 +4,8 @@ use std::io::Cursor;
 
 use anyhow::{Context, Result};
 use image::{DynamicImage, ImageFormat, ImageReader, Limits, RgbaImage};
+use tools::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
 
-use crate::protocol::MAX_PICTURE_BYTES;
-
-/// Some MCP clients break for good on a larger picture.
-const MAX_SIDE: u32 = 1999;
 const MAX_DECODED_BYTES: u64 = 256 << 20;
 
 fn within(image: DynamicImage, side: u32) -> DynamicImage {
@@ -27,7 +24,8 @@ pub fn decode(file: &[u8], max_side: u32) -> Result<RgbaImage> {
 pub fn encode(width: u32, height: u32, rgba: Vec<u8>, count: usize) -> Result<Vec<u8>> {
     let image = RgbaImage::from_raw(width, height, rgba).filter(|image| !image.is_empty());
     let image = image.context("a picture needs four bytes for each of its pixels")?;
-    let (mut image, budget) = (within(image.into(), MAX_SIDE), MAX_PICTURE_BYTES / count.max(1));
+    let (mut image, budget) =
+        (within(image.into(), MAX_PICTURE_SIDE), MAX_PICTURE_BYTES / count.max(1));
     loop {
         let mut png = Cursor::new(Vec::new());
         image.write_to(&mut png, ImageFormat::Png)?;
