@@ -59,10 +59,16 @@ test("during a show", async (t) => {
   const { td } = rig;
   await td.run(`
 p.op('fx1').create(baseCOMP, 'inner').appendCustomPage('Look').appendFloat('Mix')
-p.op('fx2').par.Mix.bindExpr = "op('master').par.Mix"; p.op('fx2').par.Mix.mode = ParMode.BIND`);
+p.op('fx2').par.Mix.bindExpr = "op('master').par.Mix"; p.op('fx2').par.Mix.mode = ParMode.BIND
+page = p.op('master').appendCustomPage('Menus')
+for name, entries in (('Blend', ['add', 'over', 'xor']), ('Bits', ['8', '16', '32'])):
+    menu, = page.appendMenu(name); menu.menuNames = menu.menuLabels = entries`);
   const allow = [
     `${master}:Opacity=0..1`,
     `${master}:Flash`,
+    `${master}:Blend=0..1`,
+    `${master}:Bits=8..16`,
+    `${master}:Clip=0..1`,
     "/project1/fx*:*",
     `${noise}:tz`,
     "layout_set_position",
@@ -78,7 +84,37 @@ p.op('fx2').par.Mix.bindExpr = "op('master').par.Mix"; p.op('fx2').par.Mix.mode 
       "/project1/fx2:Opacity",
       "/project1/fx2:Mix",
     ]);
+    assert.deepEqual(started.matches[`${master}:Clip=0..1`], []);
   });
+
+  await t.test("a range opens a menu's entries by their place, or by their number", async () => {
+    await rig.ok("par_set", set(master, "Blend", 0));
+    await rig.ok("par_set", { path: master, values: { Blend: "over", Bits: "16" } });
+    for (const [name, value] of [
+      ["Blend", "xor"],
+      ["Blend", 2],
+      ["Bits", "32"],
+      ["Opacity", "2"],
+      ["Clip", "a.mov"],
+    ])
+      await rig.refused("show_locked", "par_set", set(master, name, value));
+    assert.deepEqual(
+      [await td.value(master, "Blend"), await td.value(master, "Bits")],
+      ["over", "16"],
+    );
+  });
+
+  await t.test(
+    "the operator is not locked, and nobody else can pass for the operator",
+    async () => {
+      assert.ok((await rig.operate("par_set", set(master, "Mix", 0.5))).ok);
+      const pause = batch(step("timeline.pause"), step("timeline.play")).params;
+      assert.ok((await rig.operate("batch_execute", pause)).ok);
+      assert.equal(await td.value(master, "Mix"), 0.5);
+      for (const pass of ["", true, rig.read("mode.json").pass_sha256])
+        assert.equal((await rig.byHand("timeline.pause", {}, { pass })).error, "show_locked");
+    },
+  );
 
   await t.test("what the rules name passes, from the deck and by hand", async () => {
     await rig.ok("par_set", set(master, "Opacity", 0.5));
@@ -181,7 +217,8 @@ p.op('fx2').par.Mix.bindExpr = "op('master').par.Mix"; p.op('fx2').par.Mix.mode 
 
   await t.test("another deck on the same folder does not end it", async (t) => {
     const other = await Deck.start(t, { TOUCHBRIDGE_DIR: rig.folder });
-    assert.equal((await other.call("timeline_pause")).error, "show_locked");
+    for (const operator of [false, true])
+      assert.equal((await other.call("timeline_pause", {}, { operator })).error, "show_locked");
     const { alerts } = await other.call("bridge_health");
     assert.ok(alerts.some((alert) => alert.code === "lock_not_shared"));
   });

@@ -11,7 +11,7 @@ from .api import Json
 from .context import FORMAT
 from .encoding import encode
 from .refusal import Refusal, as_refusal
-from .router import expired
+from .router import Terms, expired
 
 MAX_COMMAND_BYTES = 16 << 20
 MAX_RESULT_BYTES = 16 << 20
@@ -26,7 +26,7 @@ class Command:
     id: str
     method: Any
     params: Any
-    deadline: float
+    terms: Terms
 
 
 def bad_command(why: str) -> Refusal:
@@ -124,7 +124,8 @@ class Inbox:
             raise bad_command(f"needs a deadline, in Unix seconds, within {MAX_LIFE_SECONDS} s")
         if deadline < now:
             raise expired()
-        return Command(name, record.get("method"), record.get("params", {}), deadline)
+        terms = Terms(deadline, str(record.get("pass") or ""))
+        return Command(name, record.get("method"), record.get("params", {}), terms)
 
     def answer(self, name: str, result: Json) -> None:
         pixels = result.pop("pixels", None)

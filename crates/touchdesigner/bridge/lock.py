@@ -1,5 +1,6 @@
-"""The show lock, as `mode.json` states it. It holds for every client of the folder."""
+"""The show lock, as `mode.json` states it. It holds for every client but the operator."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -35,14 +36,15 @@ class Rule:
     def covers(self, par: Par) -> bool:
         if not (self.path.fullmatch(par.owner.path) and self.name.fullmatch(par.name)):
             return False
-        # A wildcard would otherwise open files, clones and reinit buttons.
+        # A wildcard would otherwise open files, clones and reinit buttons. They have no range.
         is_dial = par.isNumber or par.isToggle or values.is_fixed_menu(par)
-        return self.is_exact or (is_dial and not values.is_trigger(par))
+        return (self.is_exact and not self.limits) or (is_dial and not values.is_trigger(par))
 
-    def holds(self, value: Any) -> bool:
+    def holds(self, par: Par, value: Any) -> bool:
         if self.limits is None:
             return True
-        return isinstance(value, (int, float)) and self.limits[0] <= value <= self.limits[1]
+        amount = values.menu_number(par, value) if values.is_fixed_menu(par) else value
+        return isinstance(amount, (int, float)) and self.limits[0] <= amount <= self.limits[1]
 
 
 def locked(why: str) -> Refusal:
@@ -62,6 +64,7 @@ class Lock:
         self.epoch = -1
         self.rules: list[Rule] = []
         self.methods: list[str] = []
+        self.pass_sha256: str | None = None
         self.fault: str | None = None
 
     def refresh(self) -> bool:
@@ -87,7 +90,7 @@ class Lock:
         methods = [str(name) for name in record.get("methods", [])]
         context.tox_roots = [str(root) for root in record.get("tox_roots", [])]
         self.is_show, self.epoch, self.fault = mode == "show", max(epoch, self.epoch), None
-        self.rules, self.methods = rules, methods
+        self.rules, self.methods, self.pass_sha256 = rules, methods, record.get("pass_sha256")
 
     def close(self, fault: str) -> None:
         self.is_show, self.rules, self.methods, self.fault = True, [], [], fault
@@ -99,8 +102,10 @@ class Lock:
             "fault": self.fault,
         }
 
-    def admit(self, method: Method, params: Json) -> None:
+    def admit(self, method: Method, params: Json, shown_pass: str) -> None:
         if not self.is_show or not writes(method, params):
+            return
+        if hashlib.sha256(shown_pass.encode(errors="replace")).hexdigest() == self.pass_sha256:
             return
         if self.fault:
             raise locked(f"nothing is allowed, since {self.fault}")
@@ -121,7 +126,7 @@ class Lock:
             self.admit_change(par, values.validate(par, value))
 
     def admit_change(self, par: Par, value: Any) -> None:
-        if not any(rule.covers(par) and rule.holds(value) for rule in self.rules):
+        if not any(rule.covers(par) and rule.holds(par, value) for rule in self.rules):
             to = "" if value is None else f" to {repr(value)[:80]}"
             raise locked(f"no rule allows a change of {values.label(par)}{to}")
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from .api import Json, td
@@ -13,6 +14,15 @@ MAX_STEPS = 1000
 MAX_NESTING = 8
 
 Step = tuple[Method, Json]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for every step of one command."""
+
+    deadline: float
+    # Empty unless the operator sent it.
+    shown_pass: str
 
 
 @method("batch.execute", Access.READ)
@@ -49,21 +59,21 @@ class Router:
         self.lock = lock
         self.announce = announce
 
-    def run(self, known: Method, params: Json, deadline: float) -> Job:
+    def run(self, known: Method, params: Json, terms: Terms) -> Job:
         if known.handler is batch:
             asked = batch(**params)
             steps = flatten(asked["operations"])
-            return (yield from self.run_batch(steps, asked["stop_on_error"], deadline))
-        return (yield from self.run_step(known, params, deadline))
+            return (yield from self.run_batch(steps, asked["stop_on_error"], terms))
+        return (yield from self.run_step(known, params, terms))
 
-    def run_batch(self, steps: list[Step], stop_on_error: bool, deadline: float) -> Job:
+    def run_batch(self, steps: list[Step], stop_on_error: bool, terms: Terms) -> Job:
         for known, params in steps:
-            self.lock.admit(known, params)
+            self.lock.admit(known, params, terms.shown_pass)
             yield None
         results: list[Json] = []
         for known, params in steps:
             try:
-                result = {"ok": True, **(yield from self.run_step(known, params, deadline))}
+                result = {"ok": True, **(yield from self.run_step(known, params, terms))}
             except Exception as error:
                 result = as_refusal(error).answer()
             result.pop("pixels", None)
@@ -73,11 +83,11 @@ class Router:
             yield None
         return {"results": results}
 
-    def run_step(self, known: Method, params: Json, deadline: float) -> Job:
+    def run_step(self, known: Method, params: Json, terms: Terms) -> Job:
         is_write = writes(known, params)
-        if is_write and time.time() > deadline:
+        if is_write and time.time() > terms.deadline:
             raise expired()
-        self.lock.admit(known, params)
+        self.lock.admit(known, params, terms.shown_pass)
         outcome = self.write(known, params) if is_write else known.handler(**params)
         return outcome if isinstance(outcome, dict) else (yield from outcome)
 

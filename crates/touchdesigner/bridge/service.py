@@ -192,7 +192,7 @@ class Service:
         except Refusal as refusal:
             self.inbox.answer(command.id, refusal.answer())
             return
-        job = self.router.run(known, command.params, command.deadline)
+        job = self.router.run(known, command.params, command.terms)
         running = Running(command.id, job, time.monotonic() + MAX_JOB_SECONDS)
         if self.advance(running, until):
             return

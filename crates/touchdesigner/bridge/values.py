@@ -86,6 +86,12 @@ def menu_entry(par: Par, value: Any) -> str:
     raise bad_value(par, value, f"Choose from: {', '.join(names)}.", meant)
 
 
+def menu_number(par: Par, entry: str) -> float:
+    """What a range is held against: an entry's place from 0, or its name in a menu of numbers."""
+    names: list[str] = list(par.menuNames)
+    return float(entry) if all(NUMBER.fullmatch(name) for name in names) else names.index(entry)
+
+
 def number(par: Par, value: Any) -> float:
     text = str(value).strip()
     if not NUMBER.fullmatch(text) or not math.isfinite(float(text)):

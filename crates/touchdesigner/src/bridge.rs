@@ -10,12 +10,12 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
-use tools::{Mode, Outcome, Refusal};
+use tools::{Call, Mode, Outcome, Refusal, blocking};
 
 use crate::{
     INSTALL_HINT,
     launch::Launches,
-    mode, now, on_disk, process,
+    mode, now, process,
     settings::{Settings, Setup},
     status::{State, Status},
     transport::Exchange,
@@ -40,6 +40,8 @@ pub struct Parts {
     /// Whether the mode in the folder may be taken over from another deck. Held while writing it.
     may_take_over: Mutex<bool>,
     in_flight: Semaphore,
+    /// Takes the operator's commands past the lock inside TouchDesigner. The mode has its hash.
+    pass: String,
 }
 
 impl Deref for Bridge {
@@ -111,6 +113,7 @@ impl Bridge {
             last_status: Mutex::default(),
             may_take_over: Mutex::default(),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            pass: uuid::Uuid::new_v4().to_string(),
         }));
         if let Ok(folder) = bridge.folder()
             && let Err(refusal) = bridge.share_mode(&folder)
@@ -175,7 +178,7 @@ impl Bridge {
 
     pub async fn look(&self) -> Result<Sight, Refusal> {
         let bridge = self.clone();
-        on_disk(move || bridge.sight()).await
+        blocking(move || bridge.sight()).await
     }
 
     /// After the operator's own start or end of a show, this deck's mode is the folder's.
@@ -189,7 +192,8 @@ impl Bridge {
         let seen = self.status(folder)?.map(|status| status.lock);
         let mut may_take_over = self.may_take_over.lock();
         let rules = self.mode.borrow().rules.clone();
-        let wanted = mode::Record::new(&self.home, rules.as_ref(), &self.settings.tox_roots);
+        let wanted =
+            mode::Record::new(&self.home, rules.as_ref(), &self.settings.tox_roots, &self.pass);
         wanted.share(folder, seen.as_ref(), *may_take_over)?;
         *may_take_over = false;
         Ok(())
@@ -199,12 +203,27 @@ impl Bridge {
         self.send_within(method, params, self.settings.timeout).await
     }
 
+    /// For a command that may change something, which a show's rules bind unless it is the operator's.
+    pub async fn send_for(&self, call: &Call, method: &str, params: Value) -> Outcome {
+        self.exchange(method, params, self.settings.timeout, call.caller.is_operator()).await
+    }
+
     /// `patience` is how long TouchDesigner has to start the command.
     pub async fn send_within(&self, method: &str, params: Value, patience: Duration) -> Outcome {
+        self.exchange(method, params, patience, false).await
+    }
+
+    async fn exchange(
+        &self,
+        method: &str,
+        params: Value,
+        patience: Duration,
+        is_operator: bool,
+    ) -> Outcome {
         let deadline = now() + patience.as_secs_f64();
         let _place = self.in_flight.acquire().await;
         let (bridge, method) = (self.clone(), method.to_owned());
-        on_disk(move || {
+        blocking(move || {
             let sight = bridge.sight()?;
             let Some(owner) = sight.status.as_ref().filter(|_| sight.may_answer) else {
                 return Err(sight.refusal().with("ran", false));
@@ -215,7 +234,8 @@ impl Bridge {
             {
                 return Err(refusal.with("ran", false));
             }
-            let exchange = Exchange::begin(&sight.folder, owner, &method, &params, deadline)?;
+            let pass = is_operator.then_some(&*bridge.pass);
+            let exchange = Exchange::begin(&sight.folder, owner, &method, &params, deadline, pass)?;
             exchange.finish(|| bridge.status(&sight.folder).ok().flatten())
         })
         .await

@@ -71,11 +71,7 @@ pub fn open(bridge: &Bridge, sight: &Sight, project: &Path) -> Result<(), Refusa
     command.arg(project).env("TOUCHBRIDGE_DIR", &sight.folder);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     child::keep_secrets(&mut command);
-    // Ctrl-C in the deck's terminal must not reach it.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x200);
+    child::keep_apart(&mut command);
     let began = now();
     launches.child = Some(command.spawn().map_err(|error| {
         Refusal::new("not_installed", format!("{} cannot run: {error}.", program.display()), hint)

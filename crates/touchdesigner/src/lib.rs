@@ -23,7 +23,7 @@ use std::{
 };
 
 pub use installer::{Installer, install, set_up};
-use tools::{Refusal, Registry, Toolset};
+use tools::{Registry, Toolset};
 
 use crate::{bridge::Bridge, settings::Settings};
 
@@ -60,13 +60,6 @@ fn unix_seconds(time: SystemTime) -> f64 {
 
 fn now() -> f64 {
     unix_seconds(SystemTime::now())
-}
-
-async fn on_disk<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|error| Err(Refusal::internal(format!("{error}."))))
 }
 
 /// Writes a file whole or not at all, and makes its folder.

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tools::{Refusal, Rule, Rules};
 
 use crate::{FORMAT, now, publish, status::LockView, toolset::method_of};
@@ -21,6 +22,8 @@ pub struct Record {
     parameters: Vec<Allowed>,
     methods: Vec<String>,
     tox_roots: Vec<String>,
+    /// Of the pass that the operator's commands carry, during a show.
+    pass_sha256: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +49,7 @@ pub fn name(rules: Option<&Rules>) -> &'static str {
 }
 
 impl Record {
-    pub fn new(home: &Path, rules: Option<&Rules>, tox_roots: &[PathBuf]) -> Self {
+    pub fn new(home: &Path, rules: Option<&Rules>, tox_roots: &[PathBuf], pass: &str) -> Self {
         let each = || rules.into_iter().flat_map(Rules::iter);
         let method = |rule: &Rule| match rule {
             Rule::Tool(tool) if tool == "bridge_save_increment" => Some("project.save_new".into()),
@@ -61,6 +64,7 @@ impl Record {
             parameters: each().filter_map(Allowed::from_rule).collect(),
             methods: each().filter_map(method).collect(),
             tox_roots: tox_roots.iter().map(|root| root.to_string_lossy().into()).collect(),
+            pass_sha256: rules.map(|_| format!("{:x}", Sha256::digest(pass))),
         }
     }
 

@@ -1,9 +1,8 @@
 //! Pixels from the bridge as a PNG, and PNGs compared.
 
 use anyhow::{Result, ensure};
+use tools::MAX_PICTURE_BYTES;
 
-/// With base64 and the text beside it, an answer stays under the 1 MB that clients take.
-const MAX_PNG_BYTES: usize = 700_000;
 const GRID: [usize; 2] = [16, 9];
 
 /// `pixels` are RGB, top row first. A picture that is too heavy is halved until it fits.
@@ -18,7 +17,7 @@ pub fn encode(mut size: [usize; 2], mut pixels: Vec<u8>) -> Result<(Vec<u8>, [us
         let mut writer = encoder.write_header()?;
         writer.write_image_data(&pixels)?;
         writer.finish()?;
-        if file.len() <= MAX_PNG_BYTES {
+        if file.len() <= MAX_PICTURE_BYTES {
             return Ok((file, size));
         }
         let half = size.map(|side| side.div_ceil(2));

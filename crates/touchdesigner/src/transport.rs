@@ -37,10 +37,11 @@ impl<'a> Exchange<'a> {
         method: &str,
         params: &Value,
         deadline: f64,
+        pass: Option<&str>,
     ) -> Result<Self, Refusal> {
         let command = json!({
             "version": FORMAT, "boot": owner.boot, "deadline": deadline, "method": method,
-            "params": params,
+            "params": params, "pass": pass,
         });
         let content = command.to_string();
         let mut sent = SENT.lock();

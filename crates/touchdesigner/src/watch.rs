@@ -8,11 +8,11 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use show::{Health, Pending, System};
-use tools::{Mode, Object, Refusal};
+use tools::{Mode, Object, Refusal, blocking};
 
 use crate::{
     bridge::Bridge,
-    launch, mode, on_disk,
+    launch, mode,
     saves::Series,
     status::{State, Status},
 };
@@ -129,7 +129,7 @@ impl Watch {
 
     async fn share_mode(&self) -> Result<(), Refusal> {
         let bridge = self.bridge.clone();
-        on_disk(move || bridge.share_mode(&bridge.folder()?)).await
+        blocking(move || bridge.share_mode(&bridge.folder()?)).await
     }
 }
 
@@ -229,7 +229,7 @@ impl System for Watch {
             if !bridge.is_set_up() {
                 return None;
             }
-            let reopened = on_disk(move || reopen(&bridge)).await;
+            let reopened = blocking(move || reopen(&bridge)).await;
             reopened.unwrap_or_else(|it| Some(format!("TouchDesigner was not reopened. {it}")))
         })
     }

@@ -158,7 +158,8 @@ async fn execute(bridge: Bridge, call: Call, batch: Batch) -> Result<Pictured<Re
                 |it: &Step| json!({ "method": method_of(&it.tool), "params": it.arguments });
             let operations: Vec<_> = run.iter().map(operation).collect();
             let params = json!({ "operations": operations, "stop_on_error": stops });
-            let sent = bridge.send("batch.execute", params).await.and_then(typed::<Results>);
+            let sent =
+                bridge.send_for(&call, "batch.execute", params).await.and_then(typed::<Results>);
             results.extend(sent.map_err(|refusal| refusal.with("results", &results))?.results);
         }
         if stops && results.iter().any(has_failed) {

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tools::{Call, Effect, NoArguments, Refusal, Tool, Toolset};
+use tools::{Call, Effect, NoArguments, Refusal, Tool, Toolset, blocking};
 
 use crate::{
     bridge::Bridge,
-    on_disk,
     saves::{Saved, Series},
 };
 
@@ -75,7 +74,7 @@ async fn with_series<T: Send + 'static>(
     bridge: Bridge,
     work: impl FnOnce(Series) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    on_disk(move || {
+    blocking(move || {
         let sight = bridge.sight()?;
         work(Series::of(sight.status.as_ref().ok_or_else(|| sight.refusal())?)?)
     })
@@ -94,14 +93,15 @@ struct Written {
     written: Vec<PathBuf>,
 }
 
-async fn save_increment(bridge: Bridge, _: Call, _: NoArguments) -> Result<Written, Refusal> {
+async fn save_increment(bridge: Bridge, call: Call, _: NoArguments) -> Result<Written, Refusal> {
     // The heartbeat may be older than a Save As.
     let open = bridge.send("project.info", json!({})).await?;
     let mut status =
         bridge.look().await.and_then(|it| it.status.clone().ok_or_else(|| it.refusal()))?;
     status.project = super::typed(open)?;
-    let file = on_disk(move || Ok(Series::of(&status)?.next_file())).await?;
-    super::typed(bridge.send("project.save_new", json!({ "file": file.to_string_lossy() })).await?)
+    let file = blocking(move || Ok(Series::of(&status)?.next_file())).await?;
+    let params = json!({ "file": file.to_string_lossy() });
+    super::typed(bridge.send_for(&call, "project.save_new", params).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]

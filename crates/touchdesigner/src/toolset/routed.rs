@@ -80,8 +80,8 @@ pub fn tool<A: JsonSchema, R: Serialize + JsonSchema, const HAS_PICTURE: bool>(
     effect: Effect,
     description: &str,
 ) -> Tool {
-    let handler = move |bridge, _: Call, Given(arguments, _): Given<A>| async move {
-        let success = forward(bridge, name, arguments).await?;
+    let handler = move |bridge, call: Call, Given(arguments, _): Given<A>| async move {
+        let success = forward(bridge, &call, name, arguments).await?;
         Ok(Passed::<R, HAS_PICTURE>(success, PhantomData))
     };
     let tool =
@@ -101,10 +101,10 @@ pub fn is_all_inside(tool: &str, arguments: &Object) -> bool {
     !PARTLY_OUTSIDE.contains(&tool) && arguments.get("picture") != Some(&Value::Bool(true))
 }
 
-async fn forward(bridge: Bridge, tool: &str, arguments: Object) -> Outcome {
+async fn forward(bridge: Bridge, call: &Call, tool: &str, arguments: Object) -> Outcome {
     let method = super::method_of(tool).unwrap_or_default();
     let began = Instant::now();
-    let mut success = bridge.send(&method, arguments.into()).await?;
+    let mut success = bridge.send_for(call, &method, arguments.into()).await?;
     let fields = &mut success.fields;
     match tool {
         "measure_verify" => fields.insert("round_trip_ms".into(), milliseconds(began).into()),
@@ -121,6 +121,7 @@ fn milliseconds(since: Instant) -> f64 {
 /// `None` on a machine without NVIDIA's driver.
 async fn nvidia() -> Option<Vec<Value>> {
     let mut command = tokio::process::Command::new("nvidia-smi");
+    child::keep_apart(command.as_std_mut());
     command.arg("--query-gpu=utilization.gpu,memory.used,memory.total,name");
     command.arg("--format=csv,noheader,nounits").kill_on_drop(true);
     let output = tokio::time::timeout(Duration::from_secs(3), command.output()).await.ok()?.ok()?;

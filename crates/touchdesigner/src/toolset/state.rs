@@ -8,14 +8,14 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tools::{Call, Effect, NoArguments, Object, Refusal, Tool, Toolset};
+use tools::{Call, Effect, NoArguments, Object, Refusal, Tool, Toolset, blocking};
 
 use super::typed;
 use crate::{
     INSTALL_HINT,
     bridge::{Bridge, Sight},
     installer::{self, BUILD},
-    launch, on_disk,
+    launch,
     saves::Series,
     status::{LockView, Project, State},
 };
@@ -195,7 +195,7 @@ async fn start(
     seconds: f64,
 ) -> Result<Started, Refusal> {
     let (launcher, began) = (bridge.clone(), Instant::now());
-    let opened = on_disk(move || launch_if_off(&launcher, &call, file)).await?;
+    let opened = blocking(move || launch_if_off(&launcher, &call, file)).await?;
     loop {
         let sight = bridge.look().await?;
         match sight.state {
