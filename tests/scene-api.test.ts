@@ -57,6 +57,7 @@ test("reads the caller's own folders as they are saved, and as they change", asy
   save("core/types/my views/Écran.D.TS", Buffer.from(text("ouvrir"), "utf16le"));
   save("node_modules/ohzi-core/types/old.d.ts", "export class Écran { stale(): void }");
   save("components/types/broken.d.ts", "export class {{{ (");
+  save("components/types/chain.d.ts", `declare const chain = ${"a=".repeat(100_000)}1`);
   save("components/types/deep.d.ts", `export type Deep = ${"() => ".repeat(100_000)}1`);
   assert.deepEqual((await call("get_symbol", { name: "écran" })).methods, ["ouvrir(): void"]);
   save("core/types/my views/Écran.D.TS", text("fermer"));

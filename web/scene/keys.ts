@@ -77,6 +77,10 @@ function send(type: "keydown" | "keyup", code: string): string {
   return type;
 }
 
+export function releaseKeys(): void {
+  for (const code of held) send("keyup", code);
+}
+
 export async function key(asked: { code: string; action: string; hold_ms: number }) {
   const { code, action } = asked;
   const dispatched: string[] = [];

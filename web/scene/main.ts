@@ -6,21 +6,30 @@ import { captureViewport } from "./capture.ts";
 import { getConsole, recordConsole } from "./console.ts";
 import { inspectScene, snapshot } from "./graph.ts";
 import { debugClear, debugDraw, refreshOverlay } from "./helpers.ts";
-import { key } from "./keys.ts";
+import { key, releaseKeys } from "./keys.ts";
 import { setLight } from "./lights.ts";
 import { type Commands, connect } from "./link.ts";
+import { listenForPrompts } from "./loop.ts";
 import { setMaterial } from "./materials.ts";
 import { dressForMode, listRenderModes, registerMode, setRenderMode } from "./modes.ts";
 import { getObject, setObject } from "./objects.ts";
 import { pick } from "./pick.ts";
-import { drag, pointer, scroll } from "./pointer.ts";
+import { drag, pointer, releaseButtons, scroll } from "./pointer.ts";
 import { getPerformance, status } from "./status.ts";
 import { goToView, listViews, registerView, setCurrentView } from "./views.ts";
+
+/** For the start of a show. */
+function tidy(): object {
+  releaseKeys();
+  releaseButtons();
+  return debugClear({});
+}
 
 const COMMANDS: Commands = {
   immediate: {
     status,
     snapshot,
+    tidy,
     capture_viewport: captureViewport,
     get_console: getConsole,
     get_performance: getPerformance,
@@ -50,6 +59,7 @@ function start(script: HTMLScriptElement): void {
     hasDialled = true;
   };
   recordConsole();
+  listenForPrompts();
   attach({ dress: dressForMode, appRender: () => stated.render, drawn: refreshOverlay }, dial);
   // An app that failed to start still has a console to read. A page that only holds frames must
   // not take their place as the newest.

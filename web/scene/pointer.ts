@@ -101,6 +101,16 @@ function release(at: Point, name: Button): string[] {
   return [...sent, click];
 }
 
+/** With no click, which would be a new act. */
+export function releaseButtons(): void {
+  for (const { button, bit } of Object.values(BUTTONS)) {
+    if (!pressed || !(buttons & bit)) continue;
+    buttons &= ~bit;
+    send(pressed, "up", last!, { button, detail: 1 });
+  }
+  pressed = undefined;
+}
+
 interface Aimed {
   x: number;
   y: number;

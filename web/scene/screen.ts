@@ -1,5 +1,6 @@
 // One renderer: which scene it shows, when its frames end, and how to draw one more.
 
+import { Loop, notePrompt } from "./loop.ts";
 import { later, now, onRefresh } from "./natives.ts";
 import * as steps from "./replay.ts";
 import { type Camera, type Node, type Renderer, type Stage, type Target, walk } from "./three.ts";
@@ -47,6 +48,7 @@ export class Screen {
   stage?: Stage;
   /** When the app's latest frames ended. */
   readonly frameTimes: number[] = [];
+  readonly loop = new Loop();
   counters = { draw_calls: 0, triangles: 0 };
   isContextLost = false;
 
@@ -150,6 +152,7 @@ export class Screen {
   }
 
   nextFrame(): Promise<void> {
+    notePrompt();
     return this.onFreshFrame(() => {});
   }
 
@@ -215,6 +218,7 @@ export class Screen {
     const firstOfScene = frame.steps.find(({ camera }) => camera === main.camera);
     this.steps = steps.visibleSteps(frame.steps, firstOfScene?.state.target ?? null);
     this.counters = { draw_calls: frame.calls, triangles: frame.triangles };
+    this.loop.noteFrame();
     if (this.frameTimes.push(now()) > FRAMES_KEPT) this.frameTimes.shift();
     this.extras.drawn(this);
     for (const finish of [...this.waiting]) finish();

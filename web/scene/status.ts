@@ -50,6 +50,7 @@ export function getPerformance() {
     // An error in a frame that was drawn is reported just before or after that frame's end.
     stopped_by_error:
       !isRunning && !document.hidden && struckAt > frameTimes.at(-1)! - SAME_FRAME_MS,
+    loop_stopped: screen.loop.hasStopped,
     context_lost: screen.isContextLost,
   };
 }

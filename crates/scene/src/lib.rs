@@ -10,6 +10,7 @@ mod picture;
 mod port;
 mod protocol;
 mod refusals;
+mod tidy;
 mod toolset;
 mod watch;
 
@@ -77,11 +78,4 @@ impl Scenes {
     fn is_in_use(&self) -> bool {
         self.0.port.is_wanted() || self.0.pages.has_had_one()
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, tools::Refusal> + Send + 'static,
-) -> Result<T, tools::Refusal> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|error| Err(tools::Refusal::internal(format!("{error}."))))
 }

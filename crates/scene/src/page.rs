@@ -33,6 +33,14 @@ struct Waiting {
     ended: oneshot::Sender<Result<Result<Reply, Failure>, Fate>>,
 }
 
+/// Who set a page's render mode.
+#[derive(Clone, Default)]
+pub struct ModeChoices {
+    /// The arguments of the operator's last `set_render_mode`.
+    pub operators: Option<Object>,
+    pub is_an_agents: bool,
+}
+
 pub struct Page {
     pub id: u64,
     /// Whether this is `/scene.js`, and not OHZI's bridge.
@@ -42,6 +50,7 @@ pub struct Page {
     pub app: Object,
     /// The highest console `seq` that it has handed out.
     pub console_seq: AtomicU64,
+    pub mode: Mutex<ModeChoices>,
     commands: AtomicU64,
     unsent: mpsc::Sender<String>,
     /// `None` once the page has gone.
@@ -58,6 +67,7 @@ impl Page {
             origin,
             app: hello.app,
             console_seq: AtomicU64::new(0),
+            mode: Mutex::default(),
             commands: AtomicU64::new(0),
             unsent,
             waiting: Mutex::new(Some(HashMap::new())),

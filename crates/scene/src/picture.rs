@@ -13,11 +13,8 @@ use fast_image_resize::{
     images::{Image, ImageRef},
 };
 use image::{ImageFormat, ImageReader};
+use tools::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
 
-/// Some clients break for good on a larger image.
-pub const MAX_SIDE: u32 = 1999;
-/// Under 1 MB as base64, with room for the rest of the answer.
-const MAX_PNG_BYTES: usize = 700_000;
 const FILES_KEPT: usize = 20;
 
 pub type Size = (u32, u32);
@@ -56,9 +53,9 @@ impl Capture {
 
     pub fn fitted(&self) -> anyhow::Result<Png> {
         let full = self.size()?;
-        let mut factor = (f64::from(MAX_SIDE) / f64::from(full.0.max(full.1))).min(1.0);
+        let mut factor = (f64::from(MAX_PICTURE_SIDE) / f64::from(full.0.max(full.1))).min(1.0);
         let rgba = match self {
-            Self::Png(bytes) if factor == 1.0 && bytes.len() <= MAX_PNG_BYTES => {
+            Self::Png(bytes) if factor == 1.0 && bytes.len() <= MAX_PICTURE_BYTES => {
                 return Ok(Png { bytes: bytes.to_vec(), size: full });
             }
             Self::Png(bytes) => reader(bytes).decode()?.into_rgba8().into_raw().into(),
@@ -71,10 +68,10 @@ impl Capture {
                 true => encode(size, &rgba)?,
                 false => encode(size, &scaled(full, &rgba, size)?)?,
             };
-            if bytes.len() <= MAX_PNG_BYTES {
+            if bytes.len() <= MAX_PICTURE_BYTES {
                 return Ok(Png { bytes, size });
             }
-            factor *= (MAX_PNG_BYTES as f64 / bytes.len() as f64).sqrt() * 0.95;
+            factor *= (MAX_PICTURE_BYTES as f64 / bytes.len() as f64).sqrt() * 0.95;
         }
     }
 }
@@ -141,7 +138,10 @@ mod tests {
         let raw = Capture::Rgba((2400, 600), noise.take(2400 * 600 * 4).collect());
         for capture in [Capture::Png(raw.whole().unwrap().into()), raw] {
             let Png { bytes, size } = capture.fitted().unwrap();
-            assert!(bytes.len() <= MAX_PNG_BYTES && (500..=MAX_SIDE).contains(&size.0), "{size:?}");
+            assert!(
+                bytes.len() <= MAX_PICTURE_BYTES && (500..=MAX_PICTURE_SIDE).contains(&size.0),
+                "{size:?}"
+            );
             assert_eq!(Capture::Png(bytes.into()).size().unwrap(), size);
         }
     }

@@ -9,7 +9,7 @@ use std::{
     fs,
     hash::{DefaultHasher, Hash, Hasher},
     num::NonZeroUsize,
-    path::{Path, PathBuf},
+    path::{MAIN_SEPARATOR, Path, PathBuf},
     sync::Arc,
     thread,
 };
@@ -23,11 +23,13 @@ pub use symbol::{Kind, Member, Role, Symbol};
 use walkdir::{DirEntry, WalkDir};
 
 const PACKAGES_KEPT: NonZeroUsize = NonZeroUsize::new(16).unwrap();
-const MAX_FILES: usize = 20_000;
+const MAX_ENTRIES: usize = 20_000;
 const MAX_FILE_BYTES: u64 = 4 << 20;
-/// The parser recurses, and a chain such as `() => () => …` nests without brackets.
-const STACK_PER_BYTE: u64 = 256;
-const BASE_STACK: u64 = 16 << 20;
+/// The parser recurses, and a chain such as `a = a = …` nests without brackets. A stack that
+/// overflows would end the deck, and one that is not used costs only addresses.
+const STACK_PER_BYTE: usize = 2048;
+/// Files up to this size share a thread.
+const USUAL_FILE_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum Name {
@@ -92,13 +94,15 @@ impl Library {
     }
 }
 
-fn declarations(folder: &Path) -> impl Iterator<Item = DirEntry> {
+fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> {
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let entries = walk.filter_entry(|it| it.depth() == 0 || it.file_name() != "node_modules");
-    entries.flatten().take(MAX_FILES).filter(|entry| {
-        let name = entry.file_name().to_string_lossy().to_lowercase();
-        entry.file_type().is_file() && name.ends_with(".d.ts")
-    })
+    entries.flatten().take(MAX_ENTRIES)
+}
+
+fn is_declaration(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy().to_lowercase();
+    entry.file_type().is_file() && name.ends_with(".d.ts")
 }
 
 /// Changes when the declarations do. An installed package changes only with its `package.json`,
@@ -118,33 +122,45 @@ fn stamp(folder: &Path, is_installed: bool) -> u64 {
     };
     match manifest {
         Some(manifest) => add(manifest),
-        None => declarations(folder).map(DirEntry::into_path).for_each(add),
+        None => entries(folder).filter(is_declaration).map(DirEntry::into_path).for_each(add),
     }
     hasher.finish()
 }
 
+fn with_stack_for<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> Result<T, String> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(bytes * STACK_PER_BYTE);
+        let thread = thread.spawn_scoped(scope, work).map_err(|error| error.to_string())?;
+        thread.join().map_err(|_| "the parser failed".into())
+    })
+}
+
 impl Package {
     fn read(&mut self) {
-        let size = |entry: &DirEntry| entry.metadata().map_or(0, |it| it.len());
-        let files: Vec<_> =
-            declarations(&self.folder).map(|it| (size(&it), it.into_path())).collect();
-        let largest = files.iter().map(|(size, _)| *size).max().unwrap_or(0).min(MAX_FILE_BYTES);
-        let stack = (BASE_STACK + largest * STACK_PER_BYTE) as usize;
-        let failure = thread::scope(|scope| {
-            let work = || files.iter().for_each(|(size, path)| self.read_file(path, *size));
-            thread::Builder::new().stack_size(stack).spawn_scoped(scope, work).err()
-        });
-        self.problems.extend(failure.map(|error| format!("{}: {error}", self.folder.display())));
+        let (folder, all) = (self.folder.clone(), entries(&self.folder).collect::<Vec<_>>());
+        if all.len() == MAX_ENTRIES {
+            let problem =
+                format!("Only the first {MAX_ENTRIES} files of {} were read.", folder.display());
+            self.problems.push(problem);
+        }
+        let files = all.iter().filter(|entry| is_declaration(entry));
+        let work = || files.for_each(|entry| self.read_file(entry.path()));
+        if let Err(why) = with_stack_for(USUAL_FILE_BYTES, work) {
+            self.problems.push(format!("{} was not read whole: {why}.", folder.display()));
+        }
     }
 
-    fn read_file(&mut self, path: &Path, size: u64) {
+    fn read_file(&mut self, path: &Path) {
         let file = path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy();
+        let file = file.replace(MAIN_SEPARATOR, "/");
         let read = || {
-            if size > MAX_FILE_BYTES {
+            if fs::metadata(path).is_ok_and(|it| it.len() > MAX_FILE_BYTES) {
                 return Err(format!("it is larger than {} MB", MAX_FILE_BYTES >> 20));
             }
             let bytes = fs::read(path).map_err(|error| error.to_string())?;
-            parse::symbols(&encoding_rs::UTF_8.decode(&bytes).0, &file)
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let parse = || parse::symbols(&text, &file);
+            if text.len() > USUAL_FILE_BYTES { with_stack_for(text.len(), parse)? } else { parse() }
         };
         match read() {
             Ok(symbols) => self.symbols.extend(symbols),

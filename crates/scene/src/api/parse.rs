@@ -1,6 +1,9 @@
 //! The symbols that one `.d.ts` file declares.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{
@@ -16,16 +19,25 @@ use super::{Kind, Member, Role, Symbol, source::Source};
 
 const MAX_NESTING: usize = 1000;
 
-pub fn symbols(text: &str, file: &str) -> Result<Vec<Symbol>, String> {
-    let mut depths = text.bytes().scan(0_usize, |depth, byte| {
+/// The parser's time and memory grow with the square of some kinds of nesting.
+fn nests_too_deep(text: &str) -> bool {
+    // A `<` in a comment is never closed, so these count only within a statement.
+    let (mut brackets, mut angles) = (0_usize, 0_usize);
+    text.bytes().any(|byte| {
         match byte {
-            b'(' | b'[' | b'{' | b'<' => *depth += 1,
-            b')' | b']' | b'}' | b'>' => *depth = depth.saturating_sub(1),
+            b'(' | b'[' | b'{' => brackets += 1,
+            b')' | b']' | b'}' => brackets = brackets.saturating_sub(1),
+            b'<' => angles += 1,
+            b'>' => angles = angles.saturating_sub(1),
+            b';' => angles = 0,
             _ => {}
         }
-        Some(*depth)
-    });
-    if depths.any(|depth| depth > MAX_NESTING) {
+        brackets + angles > MAX_NESTING
+    })
+}
+
+pub fn symbols(text: &str, file: &str) -> Result<Vec<Symbol>, String> {
+    if nests_too_deep(text) {
         return Err(format!("it nests more than {MAX_NESTING} deep"));
     }
     let allocator = Allocator::default();
@@ -99,7 +111,12 @@ impl Reader<'_> {
         for statement in statements {
             let start = statement.span().start;
             match statement {
-                Statement::ExportDeclaration(it) => self.declaration(&it.declaration, start),
+                Statement::ExportDeclaration(it) => {
+                    let known = self.symbols.len();
+                    self.declaration(&it.declaration, start);
+                    let names = self.symbols[known..].iter().map(|it| it.name.clone());
+                    self.exports.extend(names.map(|name| (name.clone(), name)));
+                }
                 Statement::ExportDefaultDeclaration(it) => match &it.declaration {
                     ExportDefaultDeclarationKind::ClassDeclaration(it) => self.class(it, start),
                     ExportDefaultDeclarationKind::FunctionDeclaration(it) => {
@@ -154,7 +171,12 @@ impl Reader<'_> {
                 it.body.iter().for_each(|block| self.statements(&block.body));
             }
             Declaration::TSNamespaceDeclaration(it) => {
-                if let TSNamespaceDeclarationBody::TSModuleBlock(block) = &it.body {
+                let mut body = &it.body;
+                // `namespace A.B {}` is one inside another.
+                while let TSNamespaceDeclarationBody::TSNamespaceDeclaration(inner) = body {
+                    body = &inner.body;
+                }
+                if let TSNamespaceDeclarationBody::TSModuleBlock(block) = body {
                     self.statements(&block.body);
                 }
             }
@@ -184,7 +206,9 @@ impl Reader<'_> {
             ClassElement::PropertyDefinition(it) if is_open(it.accessibility) => {
                 self.keyed(&it.key, Role::Property, it.span)
             }
-            ClassElement::AccessorProperty(it) => self.keyed(&it.key, Role::Accessor, it.span),
+            ClassElement::AccessorProperty(it) if is_open(it.accessibility) => {
+                self.keyed(&it.key, Role::Accessor, it.span)
+            }
             _ => None,
         });
         let members: Vec<_> = members.collect();
@@ -254,8 +278,15 @@ impl Reader<'_> {
     fn exported(self) -> Vec<Symbol> {
         let mut symbols: Vec<_> = self.symbols.into_iter().map(Some).collect();
         let instances: HashMap<_, _> = self.instances.into_iter().collect();
+        let unchanged = self.exports.iter().filter(|(local, exported)| local == exported);
+        let mut named: HashSet<_> = unchanged.map(|(local, _)| local).collect();
         for (local, exported) in self.exports.iter().filter(|(a, b)| a != b && b != "default") {
             let Some(&index) = self.by_name.get(local) else { continue };
+            if !named.insert(local) {
+                let alias = symbols[index].as_ref().map(|symbol| symbol.alias(exported));
+                symbols.push(alias);
+                continue;
+            }
             // `declare const graphics: Graphics; export { graphics as Graphics }`
             let class =
                 instances.get(local).and_then(|name| Some((name, *self.by_name.get(name)?)));

@@ -25,6 +25,11 @@ fn reads_each_kind_of_declaration() {
         ("export const U: { clamp: (x: 1) => 1 };", "Constant U [] clamp: (x: 1) => 1"),
         ("declare module 'm' { enum E { One = 1 } }", "Enum E [] One = 1"),
         ("declare function f(): 1; declare function f(a): 2; export { f as g }", "Function g []"),
+        ("declare namespace A.B { const c: 1 }", "Constant c []"),
+        ("class A { private accessor x: 1; y: 2 }", "Class A [] y: 2"),
+        ("export class A { x: 1 } export { A as B }", "Class A [] x: 1\nClass B [\"A\"]"),
+        ("declare const a: 1; export { a as b, a as c }", "Constant b [] \nConstant c [\"b\"]"),
+        (&format!("{} type T = 1", "/** a < b */;".repeat(2000)), "Type T []"),
         ("/* class Hidden {} */ export default abstract class D {}", "Class D []"),
     ] {
         assert_eq!(outline(text), expected, "{text}");
@@ -42,6 +47,7 @@ fn takes_the_first_paragraph_of_a_doc_comment() {
 #[test]
 fn names_why_a_file_cannot_be_read() {
     assert!(symbols(&format!("type A = {}", "[".repeat(5000)), "").unwrap_err().contains("nests"));
+    assert!(symbols(&"a < ".repeat(5000), "").unwrap_err().contains("nests"));
     assert!(symbols("class A { b(: }", "").is_err());
 }
 

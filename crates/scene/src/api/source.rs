@@ -37,13 +37,15 @@ impl Source<'_> {
         let comment =
             self.comments[..self.comments.partition_point(|it| it.span.end <= start)].last()?;
         let gap = Span::new(comment.span.end, start).source_text(self.text);
+        let comment = Some(comment).filter(|_| gap.trim_start().is_empty())?;
         let body = comment.span.source_text(self.text).strip_prefix("/**")?.strip_suffix("*/")?;
+        // One comment may stand before any number of declarations.
+        let body = &body[..body.floor_char_boundary(MAX_DOC_CHARS * 8)];
         let lines = body.lines().map(|line| line.trim().trim_start_matches('*').trim());
         let is_prose = |line: &&str| {
             !line.is_empty() && (!line.starts_with('@') || line.starts_with("@deprecated"))
         };
         let prose: Vec<_> = lines.skip_while(|line| line.is_empty()).take_while(is_prose).collect();
-        (gap.trim_start().is_empty() && !prose.is_empty())
-            .then(|| one_line(&prose.join(" "), MAX_DOC_CHARS))
+        (!prose.is_empty()).then(|| one_line(&prose.join(" "), MAX_DOC_CHARS))
     }
 }

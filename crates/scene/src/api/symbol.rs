@@ -49,3 +49,19 @@ pub struct Symbol {
     pub extends: Vec<String>,
     pub members: Vec<Member>,
 }
+
+impl Symbol {
+    /// A further name for it, which inherits its members.
+    pub fn alias(&self, name: &str) -> Self {
+        Self {
+            name: name.into(),
+            key: name.to_lowercase(),
+            kind: self.kind,
+            file: Arc::clone(&self.file),
+            signatures: self.signatures.iter().take(1).cloned().collect(),
+            doc: self.doc.clone(),
+            extends: vec![self.name.clone()],
+            members: Vec::new(),
+        }
+    }
+}

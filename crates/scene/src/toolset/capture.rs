@@ -3,13 +3,15 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tools::{Call, Effect, Object, Pictured, Refusal, Tool, show_locked};
+use tools::{
+    Call, Effect, MAX_PICTURE_SIDE, Object, Pictured, Refusal, Tool, blocking, show_locked,
+};
 
 use super::{Answer, Command, Tools, typed};
 use crate::{
-    Scenes, blocking,
+    Scenes,
     page::{Page, timeout_of},
-    picture::{Capture, MAX_SIDE},
+    picture::Capture,
     protocol::Reply,
     refusals,
 };
@@ -96,7 +98,7 @@ async fn capture_viewport(
     if is_hires && call.rules().is_some_and(|rules| !rules.names_tool(NAME)) {
         return Err(show_locked("a hires capture stops the picture while it draws; use fast"));
     }
-    let keep = is_hires || asked.max_size.is_some_and(|size| size == 0 || size > MAX_SIDE);
+    let keep = is_hires || asked.max_size.is_some_and(|size| size == 0 || size > MAX_PICTURE_SIDE);
     let (result, png) = scenes.capture(&page, asked.to_wire(), keep).await?;
     Ok(Pictured::new(Answer { result, page: page.id }, [png]))
 }

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tools::{Call, Effect, Object, Refusal, Tool};
+use tools::{Call, Effect, Object, Refusal, Tool, blocking};
 
 use super::{Answer, Tools, default_to, typed, wire};
 use crate::{
-    Scenes, blocking,
+    Scenes,
     diff::{self, Diff, Snapshot},
 };
 

@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tools::{Call, Effect, Refusal, Tool, nearest};
+use tools::{Call, Effect, Refusal, Tool, blocking, nearest};
 
 use super::{Tools, default_to};
 use crate::{
     Scenes,
     api::{Index, Kind, Match, Member, Name, PLACES, Package, Role, Symbol},
-    blocking,
 };
 
 const MEMBERS_SHOWN: usize = 8;
@@ -55,7 +54,8 @@ impl Scope {
             let say = format!("{:.200} is not a folder.", folder.display().to_string());
             return Err(Refusal::new("no_types", say, hint));
         }
-        let index = scenes.0.library.index(&folder);
+        // With `..` left in, the folders above it would be the wrong ones.
+        let index = scenes.0.library.index(&dunce::canonicalize(&folder).unwrap_or(folder.clone()));
         let is_wanted = |name: Name| self.package.is_none_or(|wanted| wanted == name);
         if index.0.iter().any(|package| is_wanted(package.name)) {
             return Ok(index);

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tools::{Call, Effect, Object, Refusal, Tool};
 
-use super::{Answer, Command, Nothing, Selector, Tools, objects::positive, typed, wire};
-use crate::{Scenes, refusals::bad_arguments};
+use super::{
+    Answer, Change, Changed, Command, Nothing, Selector, Tools, objects::positive, typed, wire,
+};
+use crate::{Scenes, page::ModeChoices, refusals::bad_arguments};
 
 pub fn declare(tools: &Tools) -> Vec<Tool> {
     vec![
@@ -18,11 +20,12 @@ pub fn declare(tools: &Tools) -> Vec<Tool> {
             "The ways in which the app can draw its scene, with their options.",
             list_render_modes,
         ),
-        tools.changing::<ModeChoice, ActiveMode>(
+        tools.tool(
             "set_render_mode",
             Effect::Tweak,
             "Changes how the scene is drawn: one of the app's pipelines, or with scene.js also \
              normals, wireframe, depth, and default to go back.",
+            set_render_mode,
         ),
         tools.reading::<Nothing, Views>("list_views", "The app's views, and the current one."),
         tools.changing::<ViewChoice, Arrival>(
@@ -75,6 +78,22 @@ impl Command for ModeChoice {}
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct ActiveMode {
     active: Option<String>,
+}
+
+async fn set_render_mode(
+    scenes: Scenes,
+    call: Call,
+    change: Change<ModeChoice>,
+) -> Changed<ActiveMode> {
+    const NAME: &str = "set_render_mode";
+    let (page, asked) = (scenes.ready(&call, NAME, &change.asked).await?, change.asked.to_wire());
+    let result = typed(NAME, page.ask(NAME, &asked).await?)?;
+    if call.caller.is_operator() {
+        *page.mode.lock() = ModeChoices { operators: Some(asked), is_an_agents: false };
+    } else {
+        page.mode.lock().is_an_agents = true;
+    }
+    Ok(scenes.done(&page, result, change.capture).await)
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
