@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Size;
 
-/// The points at which a frame is sampled.
-pub const GRID: Size = Size { width: 64, height: 36 };
+/// The points at which a frame is sampled. No side is a power of two, for the reason at `gpu::BLANK`.
+pub const GRID: Size = Size { width: 48, height: 28 };
 const POINTS: usize = (GRID.width * GRID.height) as usize;
 /// A point counts only while its cell flashes too, which leaves out grain and fine stripes.
 const CELLS_PER_SIDE: usize = 4;
@@ -292,8 +292,8 @@ mod tests {
             ("two greys", worst(5.0, between([100; 3], [110; 3])), 0.0),
             ("two whites", worst(5.0, between([235; 3], WHITE)), 0.0),
             ("red on an equal grey", worst(5.0, between([255, 0, 0], [127; 3])), 5.0),
-            ("a strip of 15%", worst(5.0, |at, on| lit(on && (11..21).contains(&(at % 64)))), 0.0),
-            ("halves that alternate", worst(5.0, |at, on| lit(on == (at % 64 < 32))), 5.0),
+            ("a strip of 15%", worst(5.0, |at, on| lit(on && (8..15).contains(&(at % 48)))), 0.0),
+            ("halves that alternate", worst(5.0, |at, on| lit(on == (at % 48 < 24))), 5.0),
             ("fine stripes that alternate", worst(5.0, |at, on| lit(on == (at % 2 == 0))), 0.0),
         ] {
             assert_eq!(flash.flashes_per_second, expected, "{what}");

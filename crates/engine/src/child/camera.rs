@@ -73,10 +73,9 @@ impl Shoot {
         Self { call, look, due: Instant::now(), moves_in_steps, first: None, shots: Vec::new() }
     }
 
-    /// Where frames are slow, a miniature may show motion for far less than a second frame costs.
+    /// A miniature may show motion for far less than a second frame costs.
     pub fn miniature_to_compare(&self, frame: &Exposure) -> Option<Rc<Content>> {
-        let is_wanted =
-            self.look.frames == 1 && self.first.is_none() && frame.at.elapsed() >= FRAME;
+        let is_wanted = self.look.frames == 1 && self.first.is_none();
         frame.miniature.as_ref().filter(|_| is_wanted).map(|miniature| Rc::clone(&miniature.recipe))
     }
 

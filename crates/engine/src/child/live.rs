@@ -116,9 +116,9 @@ impl Live<'_> {
         let (now, beat) = (Instant::now(), self.next_frame + interval);
         self.next_frame = if beat > now { beat.min(now + interval) } else { now + interval / 2 };
         self.in_flight = self.expose(None, is_first)?;
-        if is_first {
+        if !is_first || self.player.must_tidy() {
             // While the GPU is busy.
-            self.player.tidy_once()?;
+            self.player.tidy()?;
         }
         Ok(())
     }
@@ -181,7 +181,7 @@ impl Live<'_> {
         if is_watched && let Some(glimpse) = self.player.guard(|it| it.session.picture(None))? {
             self.show_to_monitor(&self.gpu.capture(&glimpse)?, self.clock, None)?;
         }
-        self.player.tidy_once()
+        self.player.tidy()
     }
 
     /// Ticks, and starts drawing a miniature to compare with `earlier`.
@@ -316,7 +316,9 @@ impl Live<'_> {
                 return Ok(());
             }
             Call::Rehearse(audition) => {
-                reply(id, rehearse(self.workshop, &audition));
+                let session = self.player.clean_session()?;
+                reply(id, rehearse(self.workshop, &session, &audition));
+                self.player.retire(session);
                 return Ok(());
             }
             _ if self.player.is_restoring() => false,

@@ -8,6 +8,11 @@ use crate::protocol::Answer;
 use crate::script::{Fault, Progress, Session, Workshop};
 use crate::{Block, EngineError, Event, Problem, Report, Transition};
 
+/// As many as a change uses: one to rehearse it, and one to play it.
+const SESSIONS_PER_CHANGE: usize = 2;
+/// In a burst of changes, tidying waits no longer than this.
+const MAX_UNTIDY_CHANGES: u64 = 2;
+
 /// A change that is waiting for a load or a timer.
 struct Change {
     /// The call to answer. The player's own recoveries have none.
@@ -21,9 +26,9 @@ struct Change {
 pub struct Player {
     workshop: Rc<Workshop>,
     pub session: Session,
-    /// A clean session for the next replacement, and the one that was last replaced.
-    spare: Option<Session>,
-    retired: Option<Session>,
+    /// Clean sessions for the next change, and used ones that wait to be freed.
+    spares: Vec<Session>,
+    retired: Vec<Session>,
     program: Vec<Block>,
     change: Option<Change>,
     /// The session was stopped midway or holds half a change, so it must not run again.
@@ -42,8 +47,8 @@ impl Player {
         Ok(Self {
             workshop: Rc::clone(workshop),
             session,
-            spare: None,
-            retired: None,
+            spares: Vec::new(),
+            retired: Vec::new(),
             program: Vec::new(),
             change: None,
             broken: false,
@@ -54,19 +59,28 @@ impl Player {
         })
     }
 
-    fn clean_session(&mut self) -> Result<Session, EngineError> {
-        self.spare.take().map_or_else(|| Session::new(&self.workshop, false), Ok)
+    pub fn clean_session(&mut self) -> Result<Session, EngineError> {
+        self.spares.pop().map_or_else(|| Session::new(&self.workshop, false), Ok)
     }
 
-    /// The work that a change leaves, which can wait until its first frame is on its way.
-    pub fn tidy_once(&mut self) -> Result<(), EngineError> {
-        if std::mem::replace(&mut self.tidied, self.revision) == self.revision {
-            return Ok(());
-        }
-        if self.retired.take().is_none() {
+    pub fn retire(&mut self, session: Session) {
+        self.retired.insert(0, session);
+        self.retired.truncate(SESSIONS_PER_CHANGE);
+    }
+
+    pub fn must_tidy(&self) -> bool {
+        self.revision - self.tidied > MAX_UNTIDY_CHANGES
+    }
+
+    /// The work that a change leaves, which can wait until its first frame has been seen.
+    pub fn tidy(&mut self) -> Result<(), EngineError> {
+        self.retired.clear();
+        if std::mem::replace(&mut self.tidied, self.revision) != self.revision {
             self.session.collect_garbage();
         }
-        self.spare = Some(self.clean_session()?);
+        while self.spares.len() < SESSIONS_PER_CHANGE {
+            self.spares.push(Session::new(&self.workshop, false)?);
+        }
         Ok(())
     }
 
@@ -162,7 +176,8 @@ impl Player {
             reply(call, Ok(Answer::Report(report)));
         }
         if let Some(session) = change.aside {
-            self.retired = Some(std::mem::replace(&mut self.session, session));
+            let replaced = std::mem::replace(&mut self.session, session);
+            self.retire(replaced);
         }
         self.program = change.program;
         self.broken = false;

@@ -24,7 +24,7 @@ const SECOND_OPINION: Size = Size { width: 250, height: 141 };
 struct Run<'a> {
     workshop: &'a Workshop,
     gpu: &'a Gpu,
-    session: Session,
+    session: &'a Session,
     audition: &'a Audition,
 }
 
@@ -42,11 +42,12 @@ fn inputs_after(audition: &Audition, seconds: f64) -> String {
 impl<'a> Run<'a> {
     fn start(
         workshop: &'a Rc<Workshop>,
+        session: &'a Session,
         audition: &'a Audition,
         size: Size,
     ) -> Result<Self, Fault> {
         workshop.detail.set(Detail::AtMost(size));
-        let session = Session::for_rehearsal(workshop, &inputs_after(audition, 0.0))?;
+        session.begin_rehearsal(&inputs_after(audition, 0.0));
         session.set_time(audition.time)?;
         session.apply_now(&audition.program, &[])?;
         Ok(Self { workshop, gpu: workshop.gpu()?, session, audition })
@@ -59,10 +60,12 @@ impl<'a> Run<'a> {
         let glide_seconds = audition.knob.as_ref().map_or(0.0, |knob| knob.seconds);
         (0..=motion.lag).try_for_each(|_| session.tick(0.0, true))?;
         // The driver compiles while the script runs ahead.
-        let mut drawing = (vec![0.0], gpu.capture_all(vec![session.picture(None)?])?);
+        let first = session.picture(None)?;
+        let mut last_shown = first.id;
+        let mut drawing = Some((vec![0.0], gpu.capture_all(vec![first])?));
         let (mut meter, mut worst) = (FlashMeter::new(), Flash::default());
         let (started, mut seconds, mut step) = (Instant::now(), 0.0, FRAME_SECONDS);
-        while !drawing.0.is_empty() {
+        while let Some((drawn_at, captures)) = drawing.take() {
             let wanted = if started.elapsed() > TIME_LIMIT {
                 GLANCE_SECONDS
             } else if audition.is_thorough {
@@ -76,7 +79,12 @@ impl<'a> Run<'a> {
                 GLANCE_SECONDS
             };
             let (mut times, mut frames) = (Vec::new(), Vec::new());
-            while frames.len() < FRAMES_PER_BATCH && seconds < wanted - FRAME_SECONDS / 2.0 {
+            let is_over = |seconds| seconds >= wanted - FRAME_SECONDS / 2.0;
+            let has_more = !is_over(seconds);
+            for _ in 0..FRAMES_PER_BATCH {
+                if is_over(seconds) {
+                    break;
+                }
                 if seconds < glide_seconds {
                     session.rehearse_inputs(inputs_after(audition, seconds + step))?;
                 }
@@ -86,12 +94,17 @@ impl<'a> Run<'a> {
                 // A slow script makes fewer frames on the screen too.
                 let took = ticking.elapsed().as_secs_f64();
                 step = if started.elapsed() > TIME_LIMIT { took.max(step) } else { step };
-                times.push(seconds);
-                frames.push(session.picture(None)?);
+                // The same frame again cannot add a flash.
+                let frame = session.picture(None)?;
+                if std::mem::replace(&mut last_shown, frame.id) != frame.id {
+                    times.push(seconds);
+                    frames.push(frame);
+                }
             }
-            let (times, captures) =
-                std::mem::replace(&mut drawing, (times, gpu.capture_all(frames)?));
-            for (time, capture) in times.into_iter().zip(captures) {
+            if has_more {
+                drawing = Some((times, gpu.capture_all(frames)?));
+            }
+            for (time, capture) in drawn_at.into_iter().zip(captures) {
                 let sample = gpu.read(&capture, |rgba| Sample::of(capture.size, rgba))?;
                 worst = worst.worse(meter.add(&sample, time));
             }
@@ -122,7 +135,7 @@ impl<'a> Run<'a> {
     fn frame_ms(&self) -> Result<f64, Fault> {
         // A software driver's time goes with the area, and its whole frames are slow to come by.
         let (divisor, frames) = match (self.gpu.adapter.software, self.audition.is_thorough) {
-            (true, false) => (2, 1 + u32::from(self.session.motion(None)?.reads_outputs)),
+            (true, false) => (3, 1 + u32::from(self.session.motion(None)?.reads_outputs)),
             _ => (1, 4),
         };
         self.workshop.detail.set(Detail::DividedBy(divisor));
@@ -138,20 +151,30 @@ impl<'a> Run<'a> {
     }
 }
 
-fn measure(workshop: &Rc<Workshop>, audition: &Audition) -> Result<Rehearsal, Fault> {
-    let run = Run::start(workshop, audition, flash::GRID)?;
+fn measure(
+    workshop: &Rc<Workshop>,
+    session: &Session,
+    audition: &Audition,
+) -> Result<Rehearsal, Fault> {
+    let run = Run::start(workshop, session, audition, flash::GRID)?;
     run.gpu.many_frames_ahead.set(audition.is_fed);
     let (mut flash, mut seconds) = run.flashes()?;
     let frame_ms = run.frame_ms()?;
     let shaders = if audition.is_fed { run.session.shaders_drawn() } else { Vec::new() };
     if flash.breaks_rule() {
-        (flash, seconds) = Run::start(workshop, audition, SECOND_OPINION)?.flashes()?;
+        let session = Session::new(workshop, false)?;
+        (flash, seconds) = Run::start(workshop, &session, audition, SECOND_OPINION)?.flashes()?;
     }
     Ok(Rehearsal { frame_ms, flash, seconds: (seconds * 100.0).round() / 100.0, shaders })
 }
 
-pub fn rehearse(workshop: &Rc<Workshop>, audition: &Audition) -> Result<Answer, EngineError> {
-    let measured = measure(workshop, audition);
+/// Uses up `session`, which must be clean.
+pub fn rehearse(
+    workshop: &Rc<Workshop>,
+    session: &Session,
+    audition: &Audition,
+) -> Result<Answer, EngineError> {
+    let measured = measure(workshop, session, audition);
     workshop.detail.set(Detail::Full);
     match measured {
         Ok(rehearsal) => Ok(Answer::Rehearsal(rehearsal)),

@@ -113,7 +113,8 @@ pub fn serve(workshop: &Rc<Workshop>, calls: &Calls) -> Result<(), EngineError> 
         let answer = match call {
             Call::Check(candidate) => check(workshop, &session, &candidate).map(Answer::Report),
             Call::Preview(candidate, look) => preview(workshop, &session, &candidate, &look),
-            Call::Rehearse(audition) => rehearse(workshop, &audition),
+            Call::Rehearse(audition) => Session::new(workshop, false)
+                .and_then(|session| rehearse(workshop, &session, &audition)),
             _ => Err(EngineError::Failed("only the live engine answers that".into())),
         };
         reply(id, answer);

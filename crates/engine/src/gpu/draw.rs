@@ -2,15 +2,11 @@
 
 use std::rc::Rc;
 
-use wgpu::util::DeviceExt;
-
 use super::{CANVAS_SAMPLES, FORMAT, Gpu, Pipeline, Spares};
 use crate::content::{Content, Pass, Sampling, State};
 use crate::glsl::BANDS;
 use crate::shader::Program;
 use crate::{EngineError, Size};
-
-const MAX_SPARE_TEXTURES: usize = 6 + BANDS as usize;
 
 /// A texture that goes back to the spares when dropped.
 pub struct Canvas {
@@ -21,11 +17,8 @@ pub struct Canvas {
 
 impl Drop for Canvas {
     fn drop(&mut self) {
-        let mut spares = self.spares.borrow_mut();
-        if spares.len() == MAX_SPARE_TEXTURES {
-            spares.remove(0);
-        }
-        spares.push((self.texture.clone(), self.view.clone()));
+        let size = Size { width: self.texture.width(), height: self.texture.height() };
+        self.spares.give(size, (self.texture.clone(), self.view.clone()));
     }
 }
 
@@ -58,11 +51,10 @@ pub(super) fn new_texture(
 
 impl Gpu {
     fn canvas(&self, size: Size) -> Canvas {
-        let mut spares = self.spare_textures.borrow_mut();
-        let spare = spares.iter().rposition(|(texture, _)| texture.size() == extent(size));
+        let spares = self.spare_textures.clone();
         let (texture, view) =
-            spare.map_or_else(|| new_texture(&self.device, size, 1), |index| spares.remove(index));
-        Canvas { texture, view, spares: Rc::clone(&self.spare_textures) }
+            spares.take(size).unwrap_or_else(|| new_texture(&self.device, size, 1));
+        Canvas { texture, view, spares }
     }
 
     fn multisampled(&self, size: Size) -> wgpu::TextureView {
@@ -94,7 +86,7 @@ impl Gpu {
             ..Default::default()
         };
         self.queue.write_texture(texture.as_image_copy(), rgba, layout, extent(size));
-        Canvas { texture, view, spares: Spares::default() }
+        Canvas { texture, view, spares: Spares::new(0) }
     }
 
     fn bind(
@@ -113,19 +105,12 @@ impl Gpu {
                 (view, self.sampler(*sampling))
             })
             .collect();
-        let uniforms = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: None,
-            contents: if pass.uniforms.is_empty() {
-                &[0; 16]
-            } else {
-                bytemuck::cast_slice(&pass.uniforms)
-            },
-            usage: wgpu::BufferUsages::UNIFORM,
-        });
+        let (buffer, offset, size) = self.uniforms.borrow_mut().add(&self.device, &pass.uniforms);
+        let uniforms = wgpu::BufferBinding { buffer: &buffer, offset, size };
         let textures = inputs.iter().flat_map(|(view, sampler)| {
             [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]
         });
-        let resources = std::iter::once(uniforms.as_entire_binding()).chain(textures);
+        let resources = std::iter::once(wgpu::BindingResource::Buffer(uniforms)).chain(textures);
         let entries: Vec<_> = (0..)
             .zip(resources)
             .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })

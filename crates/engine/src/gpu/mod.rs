@@ -3,12 +3,13 @@
 mod draw;
 mod pipeline;
 mod readback;
+mod spares;
 mod stopwatch;
 mod trial;
+mod uniforms;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
-use std::rc::Rc;
 use std::time::Duration;
 
 pub use draw::Canvas;
@@ -16,8 +17,10 @@ pub use pipeline::{Compiler, Pipeline};
 pub use readback::Capture;
 pub use trial::Overload;
 
+use self::spares::Spares;
+use self::uniforms::Uniforms;
 use crate::content::Sampling;
-use crate::{Adapter, EngineError};
+use crate::{Adapter, EngineError, Size};
 
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 
@@ -31,8 +34,12 @@ pub const STALL: Duration = Duration::from_secs(20);
 /// Beyond these, submitting waits, so that work never piles up.
 const MAX_UNFINISHED_SUBMISSIONS: usize = 3;
 
-/// Textures or buffers that are free to be used again.
-type Spares<T> = Rc<RefCell<Vec<T>>>;
+const MAX_SPARE_TEXTURES: usize = 6 + crate::glsl::BANDS as usize;
+const MAX_SPARE_BUFFERS: usize = 5;
+
+/// Mesa's software driver compiles a shader anew for textures with a side that is a power of two.
+/// Few screens have one, so the textures that stand in for a screen's have none.
+const BLANK: Size = Size { width: 3, height: 3 };
 
 pub struct Gpu {
     pub adapter: Adapter,
@@ -46,6 +53,7 @@ pub struct Gpu {
     multisampled: RefCell<Option<wgpu::TextureView>>,
     spare_textures: Spares<(wgpu::Texture, wgpu::TextureView)>,
     spare_buffers: Spares<wgpu::Buffer>,
+    uniforms: RefCell<Uniforms>,
     submitted: RefCell<VecDeque<wgpu::SubmissionIndex>>,
 }
 
@@ -108,9 +116,10 @@ impl Gpu {
             many_frames_ahead: Cell::new(false),
             samplers: RefCell::default(),
             multisampled: RefCell::default(),
-            blank: draw::new_texture(&device, crate::Size { width: 1, height: 1 }, 1).1,
-            spare_textures: Spares::default(),
-            spare_buffers: Spares::default(),
+            blank: draw::new_texture(&device, BLANK, 1).1,
+            spare_textures: Spares::new(MAX_SPARE_TEXTURES),
+            spare_buffers: Spares::new(MAX_SPARE_BUFFERS),
+            uniforms: RefCell::default(),
             submitted: RefCell::default(),
             device,
             queue,
@@ -127,6 +136,7 @@ impl Gpu {
     }
 
     fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex, EngineError> {
+        self.uniforms.borrow_mut().send(&self.queue);
         let submission = self
             .queue
             .submit([encoder.finish()])

@@ -7,8 +7,6 @@ use super::{Gpu, Spares};
 use crate::content::Content;
 use crate::{EngineError, Size};
 
-const MAX_SPARE_BUFFERS: usize = 5;
-
 /// A content's pixels, on their way to memory that the CPU can read.
 pub struct Capture {
     pub size: Size,
@@ -22,11 +20,9 @@ pub struct Capture {
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        let mut spares = self.spares.borrow_mut();
         if self.mapped.get() == Some(&true) {
             self.buffer.unmap();
-            spares.insert(0, self.buffer.clone());
-            spares.truncate(MAX_SPARE_BUFFERS);
+            self.spares.give(self.size, self.buffer.clone());
         }
     }
 }
@@ -44,9 +40,7 @@ impl Gpu {
     ) -> impl FnOnce(wgpu::SubmissionIndex) -> Capture + use<> {
         let size = content.size;
         let bytes = u64::from(row_bytes(size)) * u64::from(size.height);
-        let spare =
-            self.spare_buffers.borrow_mut().extract_if(.., |spare| spare.size() == bytes).next();
-        let buffer = spare.unwrap_or_else(|| {
+        let buffer = self.spare_buffers.take(size).unwrap_or_else(|| {
             let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
             self.device.create_buffer(&wgpu::BufferDescriptor {
                 label: None,
@@ -75,7 +69,7 @@ impl Gpu {
         encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |outcome| {
             result.get_or_init(|| outcome.is_ok());
         });
-        let (content, spares) = (content.id, Rc::clone(&self.spare_buffers));
+        let (content, spares) = (content.id, self.spare_buffers.clone());
         move |submission| Capture { size, content, buffer, submission, mapped, spares }
     }
 
@@ -90,6 +84,9 @@ impl Gpu {
 
     /// As [`Self::capture`], in one submission. Each content is let go as soon as it is copied.
     pub fn capture_all(&self, contents: Vec<Rc<Content>>) -> Result<Vec<Capture>, EngineError> {
+        if contents.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let copies: Vec<_> =
             contents.into_iter().map(|content| self.record_copy(&mut encoder, &content)).collect();

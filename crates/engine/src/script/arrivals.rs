@@ -75,7 +75,7 @@ impl Session {
     }
 
     pub(super) fn deliver_inputs(&self) -> Result<(), Fault> {
-        let fixed = self.host.rehearsing.as_ref().map(|it| Arc::clone(&it.inputs));
+        let fixed = self.host.rehearsing.get().map(|it| Arc::clone(&it.inputs));
         let latest = fixed.unwrap_or_else(|| self.host.workshop.inputs.latest());
         if self.inputs.replace(Arc::clone(&latest)) == latest {
             return Ok(());

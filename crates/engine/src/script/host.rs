@@ -1,6 +1,6 @@
 //! The functions that the runtime calls. `web/engine/host.ts` declares them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
@@ -64,7 +64,7 @@ pub struct Host {
     pub workshop: Rc<Workshop>,
     /// In a dry run nothing is drawn, and reading pixels gives zeros.
     pub dry: bool,
-    pub rehearsing: Option<Rehearsing>,
+    pub rehearsing: OnceCell<Rehearsing>,
     pub api: RefCell<Option<Persistent<Object<'static>>>>,
     pub shown: RefCell<Option<Rc<Content>>>,
     /// The passes of a dry run whose shaders need a trial.
@@ -171,7 +171,7 @@ fn nearest(name: String, candidates: Vec<String>) -> Option<String> {
 
 impl Host {
     pub fn purpose(&self) -> Purpose {
-        if self.rehearsing.is_some() { Purpose::Trial } else { self.workshop.purpose }
+        if self.rehearsing.get().is_some() { Purpose::Trial } else { self.workshop.purpose }
     }
 
     fn compile<'js>(&self, ctx: Ctx<'js>, source: String, stock: bool) -> Result<Value<'js>> {
@@ -232,7 +232,7 @@ impl Host {
             return Ok(());
         }
         let Some(drawn) = self.workshop.detail.get().of(size) else { return Ok(()) };
-        if let Some(Rehearsing { shaders, .. }) = &self.rehearsing {
+        if let Some(Rehearsing { shaders, .. }) = self.rehearsing.get() {
             let mut shaders = shaders.borrow_mut();
             if shaders.len() < MAX_TRIALS && !shaders.iter().any(|it| Rc::ptr_eq(it, &pass.shader))
             {
@@ -241,7 +241,7 @@ impl Host {
         }
         let content =
             Content::of_pass(drawn, if drawn == size { pass } else { pass.resized(drawn) });
-        if self.rehearsing.is_none() {
+        if self.rehearsing.get().is_none() {
             let deferred = self.workshop.defer(&content);
             deferred.map_err(|error| Exception::throw_message(ctx, &error.to_string()))?;
         }

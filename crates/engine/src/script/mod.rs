@@ -8,7 +8,7 @@ mod moving;
 mod pictures;
 mod workshop;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
@@ -117,37 +117,12 @@ fn thrown(ctx: &Ctx, error: &rquickjs::Error) -> (String, String) {
 
 impl Session {
     pub fn new(workshop: &Rc<Workshop>, dry: bool) -> Result<Self, EngineError> {
-        Self::open(workshop, dry, None)
-    }
-
-    /// It hears only `inputs`, and opens no camera.
-    pub fn for_rehearsal(workshop: &Rc<Workshop>, inputs: &str) -> Result<Self, EngineError> {
-        let rehearsing = Rehearsing { inputs: inputs.into(), shaders: RefCell::default() };
-        Self::open(workshop, false, Some(rehearsing))
-    }
-
-    /// Replaces the inputs that a rehearsal began with.
-    pub fn rehearse_inputs(&self, inputs: String) -> Result<(), Fault> {
-        self.ask("inputs", (inputs,))
-    }
-
-    /// The sources of the shaders that a rehearsal has used.
-    pub fn shaders_drawn(&self) -> Vec<String> {
-        let shaders = self.host.rehearsing.iter().flat_map(|it| it.shaders.take());
-        shaders.map(|shader| shader.source.clone()).collect()
-    }
-
-    fn open(
-        workshop: &Rc<Workshop>,
-        dry: bool,
-        rehearsing: Option<Rehearsing>,
-    ) -> Result<Self, EngineError> {
         let failed = |reason: String| EngineError::Failed(format!("Hydra did not start: {reason}"));
         let (sender, loads) = mpsc::channel();
         let host = Rc::new(Host {
             workshop: Rc::clone(workshop),
             dry,
-            rehearsing,
+            rehearsing: OnceCell::new(),
             api: RefCell::new(None),
             shown: RefCell::default(),
             trials: RefCell::default(),
@@ -179,6 +154,23 @@ impl Session {
             },
         )));
         Ok(session)
+    }
+
+    /// Call on a clean session. From now on it hears only `inputs`, and opens no camera.
+    pub fn begin_rehearsal(&self, inputs: &str) {
+        let rehearsing = Rehearsing { inputs: inputs.into(), shaders: RefCell::default() };
+        self.host.rehearsing.get_or_init(|| rehearsing);
+    }
+
+    /// Replaces the inputs that a rehearsal began with.
+    pub fn rehearse_inputs(&self, inputs: String) -> Result<(), Fault> {
+        self.ask("inputs", (inputs,))
+    }
+
+    /// The sources of the shaders that a rehearsal has used.
+    pub fn shaders_drawn(&self) -> Vec<String> {
+        let shaders = self.host.rehearsing.get().into_iter().flat_map(|it| it.shaders.take());
+        shaders.map(|shader| shader.source.clone()).collect()
     }
 
     /// Runs scripts, and the promise jobs that they release, within the budget.
@@ -319,7 +311,7 @@ impl Session {
         self.ask::<()>("advanceTimers", (milliseconds,))?;
         self.fire_timers(false)?;
         self.ask::<()>("tick", (milliseconds, force))?;
-        if self.host.rehearsing.is_none() {
+        if self.host.rehearsing.get().is_none() {
             self.host.workshop.end_frame()?;
         }
         Ok(())
