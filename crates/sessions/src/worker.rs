@@ -135,11 +135,12 @@ impl Worker {
         loop {
             self.changes.mark_unchanged();
             self.configure().await?;
-            if self.changes.has_changed().unwrap_or_default() {
-                continue;
-            }
-            let prompt =
-                self.seat.with(|hub, chat| hub.take_turn(chat, &self.session, self.takes_images));
+            // Under the lock, or a turn could slip in that wants another model. After a change
+            // the wait below ends at once.
+            let prompt = self.seat.with(|hub, chat| match self.changes.has_changed() {
+                Ok(true) => None,
+                _ => hub.take_turn(chat, &self.session, self.takes_images),
+            });
             match prompt.flatten() {
                 Some(ref blocks) if self.prompt(blocks, brief).await? => {}
                 Some(_) => {
