@@ -56,7 +56,7 @@ def python_names(nodes):
     kinds += (os.DirEntry, os.stat_result, io.StringIO, inspect.Parameter, inspect.Signature)
     kinds += (uuid.UUID, traceback.FrameSummary, numpy.ndarray, StopIteration, queue.SimpleQueue)
     names = {name for it in (*modules, *kinds, os.path, numpy, importlib) for name in dir(it)}
-    names |= {"locking", "LK_NBLCK", "body", "hex"}
+    names |= {"locking", "LK_NBLCK", "body", "hex", "hexdigest"}
     for node in nodes:
         if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
             names.add(node.name)
