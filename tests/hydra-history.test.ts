@@ -110,6 +110,11 @@ test("a block that misbehaves later goes back to its last good version", async (
   await accepted(
     deck.call("hydra_block", { name: "a", code: `${GREEN}\n${LATER_LOOP}`, take: true }),
   );
+  // The person's `status` leaves the notice for the agent.
+  await until(async () => {
+    await deck.call("hydra_look", { max_width: 16 }, OPERATOR);
+    return /incident .*was stopped/.test((await deck.cli(["status"])).stdout);
+  });
   const notices: string[] = [];
   await until(async () => {
     notices.push(...((await deck.call("hydra_look", { max_width: 16 })).notices ?? []));

@@ -198,6 +198,33 @@ test("an allowed block keeps to what it had", async (t) => {
   await locked(deck, "hydra_block", { name: "fx", code: OWN });
 });
 
+test("a check or a preview says what the lock would make of the write", async (t) => {
+  const deck = await confined(t);
+  const [own, other] = ["solid(0, 1, 0).out(o1)", "solid(0, 1, 0).out(o0)"];
+  for (const tool of ["hydra_check", "hydra_preview"]) {
+    assert.deepEqual((await accepted(deck.call(tool, { name: "fx", code: own }))).warnings, []);
+    for (const draft of [
+      { name: "fx", code: other },
+      { code: `// @block fx\n${other}` },
+      { name: "clock", code: "osc().out(o3)" },
+    ])
+      await locked(deck, tool, draft);
+    await accepted(deck.call(tool, { name: "fx", code: other }, OPERATOR));
+    for (const draft of [{ name: "base" }, {}, { alone: true }]) {
+      const [warning] = (await accepted(deck.call(tool, { code: other, ...draft }))).warnings;
+      assert.match(`${warning.kind}: ${warning.message}`, /^locked: .*no rule allows writing/);
+    }
+  }
+});
+
+test("starting a show names the rules that match nothing", async (t) => {
+  const deck = await smallDeck(t);
+  await write(deck, "fx", "osc(knob('glow', 0.9)).out()");
+  const rules = ["block:f*", "block:bse", "knob:glow=0..0.5", "knob:gow", "hydra_tap"];
+  const { stdout } = await deck.cli(["show", "start", "--allow", ...rules]);
+  assert.match(stdout, /^Nothing in the piece matches block:bse, knob:gow\.$/m);
+});
+
 test("what a dry run cannot foresee is stopped live, after a restart too", async (t) => {
   const deck = await confined(t);
   const code = `solid(0, 1, 0).out(o1);

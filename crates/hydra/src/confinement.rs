@@ -3,7 +3,7 @@
 
 use engine::{BlockFacts, ProblemKind, Report};
 use piece::Piece;
-use tools::{Refusal, Rules, Target, show_locked};
+use tools::{Refusal, Rule, Rules, Target, show_locked};
 
 const OUTPUT: &str = "output:";
 /// Letting go of one of these would change the clock, the size, the view or a source.
@@ -15,6 +15,7 @@ pub(crate) struct Confinement {
     /// What the block held when the write began.
     held: Vec<String>,
     granted: Vec<String>,
+    rules: Rules,
 }
 
 impl Confinement {
@@ -33,7 +34,7 @@ impl Confinement {
         let mut granted: Vec<_> = outputs.chain(held.clone()).collect();
         granted.sort();
         granted.dedup();
-        Self { block: block.into(), held, granted }
+        Self { block: block.into(), held, granted, rules: rules.clone() }
     }
 
     pub fn impose(&self, piece: Piece) -> Piece {
@@ -47,7 +48,7 @@ impl Confinement {
 
     /// `report` is the dry run of the changed piece.
     pub fn judge(&self, report: &Report) -> Result<(), Refusal> {
-        let Self { block, held, granted } = self;
+        let Self { block, held, granted, .. } = self;
         let facts = report.blocks.iter().find(|it| it.name == *block);
         let is_lost = |claim: &&String| {
             MUST_STAY.iter().any(|kind| claim.starts_with(kind))
@@ -61,7 +62,7 @@ impl Confinement {
         } else if let Some(lost) = held.iter().find(is_lost).filter(|_| report.errors.is_empty()) {
             format!("the block sets {}, which must stay as it is", in_words(lost))
         } else {
-            return Ok(());
+            return self.judge_knobs(facts);
         };
         let outputs: Vec<_> = granted.iter().filter_map(|it| it.strip_prefix(OUTPUT)).collect();
         let mut refusal = show_locked(&why).with("line", locked.and_then(|error| error.line));
@@ -77,6 +78,32 @@ impl Confinement {
         };
         Err(refusal.with("outputs", outputs))
     }
+
+    /// Editing a knob's value in the code moves it there, so a rule's range holds for that too.
+    fn judge_knobs(&self, facts: Option<&BlockFacts>) -> Result<(), Refusal> {
+        let Self { held, rules, .. } = self;
+        let edited = facts.iter().flat_map(|it| &it.holds).filter(|claim| !held.contains(claim));
+        for (name, value) in edited.filter_map(|claim| declared_knob(claim)) {
+            let allows = |value| rules.allows(&Target::Knob { name: name.into(), value });
+            let is_ranged = rules.iter().any(
+                |rule| matches!(rule, Rule::Knob { range: Some(it), .. } if allows(Some(it.min))),
+            );
+            if is_ranged && !allows(Some(value)) && !rules.names_tool("hydra_knob") {
+                let mut refusal =
+                    show_locked(&format!("no rule allows the knob {name:?} at {value}"));
+                refusal.hint =
+                    "Keep its declaration as it is, or give it a value within the rule.".into();
+                return Err(refusal.with("allow", rules));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The name and the value in `knob:NAME=VALUE MIN MAX`.
+fn declared_knob(claim: &str) -> Option<(&str, f64)> {
+    let (name, numbers) = claim.strip_prefix("knob:")?.rsplit_once('=')?;
+    Some((name, numbers.split(' ').next()?.parse().ok()?))
 }
 
 /// `setting:speed=2` is "speed to 2".

@@ -66,7 +66,7 @@ async fn share_knobs(hydra: &Hydra) {
 }
 
 /// Asks what the piece declares. The engine knows that only up to a block's first use of a browser.
-async fn refresh(hydra: &Hydra) -> Result<engine::Controls, String> {
+pub(super) async fn refresh(hydra: &Hydra) -> Result<engine::Controls, String> {
     let primary = hydra.tabs.primary().filter(|_| !hydra.browser_blocks().is_empty());
     let controls = match primary.and_then(|tab| tab.status().controls) {
         Some(controls) => controls,

@@ -5,6 +5,7 @@ pub(crate) mod controls;
 mod cue;
 mod define;
 mod history;
+mod idle_rules;
 mod instrument;
 mod library;
 mod reading;
@@ -37,6 +38,7 @@ pub(crate) fn register(hydra: &Hydra, registry: &mut Registry) {
     cue::declare(&mut tools);
     history::declare(&mut tools);
     library::declare(&mut tools);
+    hydra.show.watch(idle_rules::IdleRules(hydra.clone()));
 }
 
 pub(crate) struct Tools<'a> {
@@ -79,8 +81,8 @@ impl Tools<'_> {
                 handler(hydra.clone(), Asker { author, tool: name, call: call.clone() }, arguments);
             async move {
                 let answer = answer.await;
-                // Neither the page, which shows them itself, nor a script may take them from agents.
-                let notices = (!matches!(call.caller.door, Door::Page | Door::Toolbox))
+                // Each is told once, so neither the operator nor a script may take them from agents.
+                let notices = (author == Author::Agent && call.caller.door != Door::Toolbox)
                     .then(|| hydra.log().take_notices())
                     .filter(|list| !list.is_empty());
                 match answer {
