@@ -100,6 +100,9 @@ test("recording", async (t) => {
       await until(() => !isAlive(pid));
       assert.ok(probe(path).seconds >= 0.95);
       await deck.start();
+      const { alerts } = await deck.call("show_health");
+      const told = alerts.find(({ code }: { code: string }) => code === "recording_stopped")?.say;
+      assert.equal(told, ending === "kill" ? `${path} ended with the last deck` : undefined);
     });
   }
 

@@ -1,20 +1,26 @@
 //! `outputs.json`: the outputs to start again with the deck.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{FPS, MAX_OUTPUTS};
 use crate::protocol::Spec;
 
-const VERSION: u32 = 1;
-
 #[derive(Serialize, Deserialize)]
 struct Contents {
-    version: u32,
+    #[serde(deserialize_with = "within_limits")]
     outputs: Vec<Spec>,
+}
+
+fn within_limits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Spec>, D::Error> {
+    let outputs = Vec::<Spec>::deserialize(deserializer)?;
+    if outputs.len() > MAX_OUTPUTS || outputs.iter().any(|it| !FPS.contains(&it.fps)) {
+        return Err(D::Error::custom("it has too many outputs, or an fps out of range"));
+    }
+    Ok(outputs)
 }
 
 pub struct Saved(PathBuf);
@@ -26,41 +32,13 @@ impl Saved {
 
     /// Sets a file that it cannot use aside, and says so.
     pub fn load(&self) -> Result<Vec<Spec>, String> {
-        let why = match piece::read_text(&self.0) {
-            Err(error) if error.is_missing() => return Ok(Vec::new()),
-            Err(error) => error.to_string(),
-            Ok(text) => match parse(&text) {
-                Ok(outputs) => return Ok(outputs),
-                Err(why) => format!("is damaged, or from a newer hydra-deck: {why}"),
-            },
-        };
-        let date = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        let aside =
-            self.0.with_added_extension(format!("damaged-{}", date.replace(['-', ':'], "")));
-        let kept = match std::fs::rename(&self.0, &aside) {
-            Ok(()) => format!("It is kept as {}", aside.display()),
-            Err(error) => format!("It cannot be set aside ({error})"),
-        };
-        Err(format!("outputs.json {why}. {kept}, and its outputs were not started."))
+        match piece::read_side_file::<Contents>(&self.0, SystemTime::now()) {
+            Ok(contents) => Ok(contents.map(|it| it.outputs).unwrap_or_default()),
+            Err(damage) => Err(format!("{damage}. Its outputs were not started.")),
+        }
     }
 
     pub fn store(&self, outputs: Vec<Spec>) -> io::Result<()> {
-        let folder = self.0.parent().unwrap_or(Path::new("."));
-        let mut draft = tempfile::Builder::new().prefix(".writing-").tempfile_in(folder)?;
-        draft.write_all(&serde_json::to_vec_pretty(&Contents { version: VERSION, outputs })?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&self.0)?;
-        Ok(())
-    }
-}
-
-fn parse(text: &str) -> Result<Vec<Spec>, String> {
-    let Contents { version, outputs } = serde_json::from_str(text).map_err(|it| it.to_string())?;
-    if version > VERSION {
-        Err(format!("it has format version {version}, and this one reads {VERSION}"))
-    } else if outputs.len() > MAX_OUTPUTS || outputs.iter().any(|it| !FPS.contains(&it.fps)) {
-        Err("it has too many outputs, or an fps out of range".into())
-    } else {
-        Ok(outputs)
+        piece::write_side_file(&self.0, &Contents { outputs })
     }
 }

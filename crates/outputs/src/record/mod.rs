@@ -1,5 +1,6 @@
 //! `hydra_record`.
 
+mod marker;
 mod matroska;
 mod sound;
 mod take;
@@ -21,6 +22,7 @@ use tokio::time::{sleep, timeout};
 use tools::{Call, Effect, Refusal, Tool, Toolset};
 
 use crate::pace::paced;
+use marker::Marker;
 use take::{Ffmpeg, Progress, SPARE_BYTES, Take};
 
 const MAX_FPS: u32 = 120;
@@ -139,11 +141,16 @@ pub struct Recorder {
     folder: PathBuf,
     hydra: Hydra,
     latest: Arc<tokio::sync::Mutex<Option<Recording>>>,
+    marker: Marker,
+    /// What the last deck was recording when it died.
+    cut_short: Option<PathBuf>,
 }
 
 impl Recorder {
     pub fn new(home: &Path, hydra: &Hydra) -> Self {
-        Self { folder: home.join("recordings"), hydra: hydra.clone(), latest: Arc::default() }
+        let (folder, marker) = (home.join("recordings"), Marker::new(home));
+        let cut_short = marker.remove();
+        Self { folder, hydra: hydra.clone(), latest: Arc::default(), marker, cut_short }
     }
 
     pub fn tool(&self) -> Tool {
@@ -154,8 +161,12 @@ impl Recorder {
 
     /// Why the last recording ended by itself, if it did.
     pub fn failure(&self) -> Option<String> {
-        let latest = self.latest.try_lock().ok()?;
-        latest.as_ref()?.progress.lock().ended.clone()?.err()
+        match &*self.latest.try_lock().ok()? {
+            Some(latest) => latest.progress.lock().ended.clone()?.err(),
+            None => {
+                Some(format!("{} ended with the last deck", self.cut_short.as_ref()?.display()))
+            }
+        }
     }
 
     pub async fn shutdown(&self) {
@@ -212,6 +223,7 @@ impl Recorder {
             due,
             soundtrack: sound::Soundtrack::new(self.hydra.inputs.sound(), start),
             progress: Arc::clone(&progress),
+            marker: self.marker.clone(),
         };
         let (stop, stopped) = oneshot::channel();
         let running = Some((stop, tokio::spawn(take.run(ffmpeg, first, stopped))));

@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::MAX_SECONDS;
+use super::marker::Marker;
 use super::matroska::{self, Track};
 use super::sound::{CHANNELS, SAMPLE_RATE, Soundtrack};
 use crate::pace::{Due, Meter};
@@ -44,6 +45,7 @@ pub struct Take {
     pub due: Due,
     pub soundtrack: Soundtrack,
     pub progress: Arc<Mutex<Progress>>,
+    pub marker: Marker,
 }
 
 pub struct Ffmpeg {
@@ -120,6 +122,7 @@ impl Take {
         first: Arc<LiveFrame>,
         stopped: oneshot::Receiver<()>,
     ) {
+        self.marker.place(&self.path);
         let fed = self.feed(&mut ffmpeg, first, stopped).await;
         let ended = match (fed, ffmpeg.finish().await) {
             (Err(why), Err(detail)) => Err(format!("{why}; {detail}")),
@@ -128,6 +131,7 @@ impl Take {
         if let Err(why) = &ended {
             tracing::warn!("the recording {} ended early: {why}", self.path.display());
         }
+        self.marker.remove();
         self.progress.lock().ended = Some(ended);
     }
 
