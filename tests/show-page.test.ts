@@ -37,6 +37,10 @@ test("the operator locks the show, takes a cue, reads the journal and ends it", 
   await page.keyboard.press("Control+Shift+Enter");
   await page.locator(".message", { hasText: "5 flashes a second" }).waitFor();
 
+  await page.setViewportSize({ width: 600, height: 400 });
+  const hush = await page.getByRole("button", { name: "Hush" }).boundingBox();
+  assert.ok(hush!.x + hush!.width <= 600 && hush!.y + hush!.height <= 400, JSON.stringify(hush));
+
   await press("End the show");
   assert.ok((await deck.call("show_status")).on);
   await press("Click again to end it");

@@ -8,6 +8,8 @@ import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import { Deck, isAlive, until } from "./support/deck.ts";
 import { accepted, colour, GREEN, refused, write } from "./support/hydra.ts";
+import { childrenOf } from "./support/memory.ts";
+import { newProfile, openPage } from "./support/page.ts";
 import {
   ffmpeg,
   flowing,
@@ -89,6 +91,24 @@ test("the window", { skip }, async (t) => {
     assert.ok(!isAlive(pid));
   });
 
+  await t.test("is holding while no new frame comes", async () => {
+    const { pid: output } = await only();
+    const stopped = new Set<number>();
+    const signal = (pid: number, name: string) => isAlive(pid) && process.kill(pid, name);
+    try {
+      // The deck replaces a stopped engine, so each new one is stopped too.
+      await until(async () => {
+        for (const pid of childrenOf(deck.pid))
+          if (pid !== output && signal(pid, "SIGSTOP")) stopped.add(pid);
+        return (await only()).state === "holding";
+      });
+      await shows(green);
+    } finally {
+      for (const pid of stopped) signal(pid, "SIGCONT");
+    }
+    await flowing(deck);
+  });
+
   await t.test("closes with the deck, and opens with it", async () => {
     await deck.stop();
     await shows(bare);
@@ -119,6 +139,40 @@ test("the window", { skip }, async (t) => {
   });
 });
 
+test(
+  "during a show, the page starts and stops sound, output and recording",
+  { skip },
+  async (t) => {
+    const { DISPLAY, shows } = await desktop(t);
+    const deck = await Deck.start(t, { DISPLAY });
+    await accepted(deck.call("hydra_transport", { width: 160, height: 90 }));
+    await write(deck, "card", TEST_CARD);
+    await accepted(deck.call("show_start"));
+    const sound = join(deck.folder, "a tone.wav");
+    ffmpeg("-f", "lavfi", "-i", "sine=d=2", sound);
+    const page = await openPage(await newProfile(t), deck, { unlock: true });
+    const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
+    await press("Rig");
+
+    await page.getByLabel("Sound file").fill(sound);
+    await press("Play");
+    await page.getByText(/^live, .*a tone\.wav/).waitFor();
+    await page.getByLabel("Output").selectOption({ label: "Display 1, 320×240, the main one" });
+    await press("Send");
+    await shows(QUARTERS);
+    await page.getByLabel("Name of the recording").fill("set");
+    await press("Record");
+    await press("Stop recording");
+    await press("Stop");
+    await press("Off");
+    await until(async () => (await deck.call("hydra_audio")).status === "off");
+    await until(async () => (await outputs(deck)).length === 0);
+    const { recording, path } = await deck.call("hydra_record");
+    assert.deepEqual([recording, path.endsWith("-set.mp4")], [false, true]);
+    await page.getByText(path).waitFor();
+  },
+);
+
 test("an output that cannot start says what it lacks", { skip }, async (t) => {
   const deck = await Deck.start(t, { DISPLAY: "", WAYLAND_DISPLAY: "" });
   for (const [args, error, words] of [
@@ -143,7 +197,7 @@ test("an outputs.json that cannot be used is set aside and reported", async (t) 
     mkdirSync(deck.home);
     writeFileSync(join(deck.home, "outputs.json"), text);
     await deck.start();
-    assert.match((await accepted(deck.call("hydra_video_out"))).notice, /is kept as/);
+    assert.match((await accepted(deck.call("hydra_video_out"))).notice, /was set aside as/);
     const aside = readdirSync(deck.home).find((name) => name.startsWith("outputs.json.damaged-"));
     assert.equal(readFileSync(join(deck.home, aside), "utf8"), text);
   }

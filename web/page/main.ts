@@ -18,6 +18,7 @@ import { Drawer } from "./panels/drawer.ts";
 import { help } from "./panels/help.ts";
 import { history } from "./panels/history.ts";
 import { library } from "./panels/library.ts";
+import { rig } from "./panels/rig.ts";
 import { show } from "./panels/show.ts";
 import { statusFacts } from "./status.ts";
 
@@ -28,7 +29,7 @@ const { link, screen } = connect("performer");
 const editor = new Editor(link);
 const helpPanel = help(link);
 const drawer = new Drawer(
-  [chat(link), library(link), history(link), agents(link), show(link), helpPanel],
+  [chat(link), library(link), history(link), agents(link), rig(link), show(link), helpPanel],
   () => editor.view.focus(),
 );
 const hush = button(
@@ -94,7 +95,9 @@ screen.onProblems = ([first]) => first && say("warning", `${first.block}: ${firs
 
 /** A click on a slider or a button takes the focus, and the keys that run code must go on working. */
 function isBesideEditor(target: EventTarget | null): boolean {
-  const isTyping = (target as Element).matches(".cm-content, textarea, input:not([type=range])");
+  const isTyping = (target as Element).matches(
+    ".cm-content, textarea, select, input:not([type=range])",
+  );
   return !desk.hidden && !isTyping;
 }
 

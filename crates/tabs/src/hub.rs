@@ -33,7 +33,8 @@ pub(crate) struct Hub {
     pub problems: mpsc::Sender<Problem>,
     pub media: Mutex<Media>,
     pub feeds: Feeds,
-    counter: AtomicU64,
+    topic_versions: AtomicU64,
+    last_tab_id: AtomicU64,
     last_change: AtomicU64,
 }
 
@@ -45,10 +46,19 @@ impl Tabs {
     /// Also returns what live code in the primary tab throws or warns of.
     pub fn new(folders: Folders) -> (Self, mpsc::Receiver<Problem>) {
         let (problems, reported) = mpsc::channel(MAX_UNREAD_PROBLEMS);
-        let (tabs, topics, feeds, counter, last_change) = Default::default();
+        let (tabs, topics, feeds, topic_versions, last_tab_id, last_change) = Default::default();
         let media = Mutex::new(Media::new(folders));
         (
-            Self(Arc::new(Hub { tabs, topics, problems, media, feeds, counter, last_change })),
+            Self(Arc::new(Hub {
+                tabs,
+                topics,
+                problems,
+                media,
+                feeds,
+                topic_versions,
+                last_tab_id,
+                last_change,
+            })),
             reported,
         )
     }
@@ -79,7 +89,7 @@ impl Tabs {
 
     fn publish(&self, topic: &'static str, value: Value, is_private: bool) {
         let message = json!({"type": "topic", "topic": topic, "value": value}).to_string().into();
-        let version = self.0.counter.fetch_add(1, Relaxed);
+        let version = self.0.topic_versions.fetch_add(1, Relaxed);
         self.0.topics.send_modify(|topics| {
             drop(topics.insert(topic, Topic { version, message, is_private }))
         });
@@ -141,7 +151,7 @@ impl Tabs {
         origin: String,
         is_operator: bool,
     ) -> Option<(Arc<Tab>, mpsc::Receiver<Value>)> {
-        let id = self.0.counter.fetch_add(1, Relaxed);
+        let id = self.0.last_tab_id.fetch_add(1, Relaxed) + 1;
         let (tab, unsent) = Tab::new(id, hello.adapter, origin, hello.role, is_operator);
         let has_joined = self.0.tabs.send_if_modified(|tabs| {
             let has_room = tabs.len() < MAX_TABS;

@@ -32,7 +32,7 @@ export function library(link: Link): Panel {
     ariaLabel: "Name to save as",
     required: true,
   });
-  const [list, overwrite] = [h("div", "cards"), h("div")];
+  const [list, offer] = [h("div", "cards"), h("div")];
   const pictures = new Map<string, Promise<string | null>>();
   let asked = 0;
 
@@ -40,7 +40,7 @@ export function library(link: Link): Panel {
     const [title = "", ...tags] = name.value.split(/\s+#/).map((word) => word.trim());
     const answer = await link.call("hydra_save", { name: title, tags, overwrite: replace });
     const exists = !answer.ok && answer.error === "exists";
-    fill(overwrite, exists && button(`Replace ${title}`, () => save(true)));
+    fill(offer, exists && button(`Replace ${title}`, () => save(true)));
     if (exists) return say("warning", answer.say);
     tell(answer, `Saved ${title}`);
     if (answer.ok) name.value = "";
@@ -48,9 +48,17 @@ export function library(link: Link): Panel {
   }
 
   async function share(): Promise<void> {
-    const answer = await link.call<{ url: string }>("hydra_share_url");
-    if (answer.ok) await navigator.clipboard.writeText(answer.url);
-    tell(answer, "A link for the official editor is on the clipboard");
+    const answer = await link.call<{ url: string; warnings: string[] }>("hydra_share_url");
+    if (!answer.ok) return tell(answer);
+    const { url, warnings } = answer;
+    const copied = "A link for the official editor is on the clipboard.";
+    await navigator.clipboard.writeText(url).then(
+      () => say(warnings.length > 0 ? "warning" : "good", copied, warnings.join(" ")),
+      () => {
+        say("warning", "The browser would not copy the link.", "It is under the Link button.");
+        fill(offer, h("a", { href: url, target: "_blank" }, "Open it in the official editor"));
+      },
+    );
   }
 
   function card({ name, tags, saved, thumbnail }: Sketch): HTMLElement {
@@ -117,7 +125,7 @@ export function library(link: Link): Panel {
       h("button", "", "Save"),
       button("Link", share, "Copy a link that opens in the official editor"),
     ),
-    overwrite,
+    offer,
     h("div", "row", search, h("label", "", "fade", seconds, "s")),
     list,
   );

@@ -1,7 +1,7 @@
 // The show lock, the guards' settings, and the journal.
 import type { Link } from "../../tab/link.ts";
 import { button, clockTime, fill, h } from "../dom.ts";
-import { tell } from "../messages.ts";
+import { say, tell } from "../messages.ts";
 import type { Panel } from "./drawer.ts";
 
 const PAGE = 50;
@@ -80,8 +80,9 @@ function lock(link: Link): { element: HTMLElement; render(): void } {
     const answer = await link.call<{ notes?: string[] }>("show_start", {
       allow: [...picked(), ...typed],
     });
-    tell(answer, answer.ok ? ["The show is on.", ...(answer.notes ?? [])].join(" ") : "");
-    if (answer.ok) others.value = "";
+    if (!answer.ok) return tell(answer);
+    say(answer.notes ? "warning" : "good", "The show is on.", answer.notes?.join(" "));
+    others.value = "";
   };
   let shown = "";
 
