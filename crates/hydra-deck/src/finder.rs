@@ -34,6 +34,11 @@ pub fn as_operator(home: &Home) -> Link<Finder> {
     Link::new(Finder(home.clone()), home.secret(KEY_FILE))
 }
 
+/// As an agent, starting a deck whenever none is running.
+pub fn starting(home: &Home) -> std::io::Result<Link<Starter>> {
+    Ok(Link::new(Starter::new(home, false)?, None))
+}
+
 /// Connects to a deck that is already running.
 pub struct Finder(Home);
 

@@ -28,12 +28,7 @@ impl Home {
     pub fn from_environment() -> Result<Self> {
         let path = std::env::var_os("HYDRA_DECK_HOME").filter(|path| !path.is_empty());
         let path = path.map_or_else(|| "~/.hydra-deck".into(), PathBuf::from);
-        // MCP clients pass their settings on without a shell to expand the tilde.
-        let path = match path.strip_prefix("~") {
-            Ok(rest) => user_folder()?.join(rest),
-            Err(_) => path,
-        };
-        Ok(Self(std::path::absolute(path)?))
+        full_path(&path).map(Self)
     }
 
     pub fn is_default() -> bool {
@@ -150,6 +145,14 @@ impl Home {
         }
         Ok(path)
     }
+}
+
+/// MCP clients pass their settings on without a shell to expand the tilde.
+pub fn full_path(path: &Path) -> Result<PathBuf> {
+    Ok(match path.strip_prefix("~") {
+        Ok(rest) => std::path::absolute(user_folder()?.join(rest))?,
+        Err(_) => std::path::absolute(path)?,
+    })
 }
 
 pub fn user_folder() -> Result<PathBuf> {

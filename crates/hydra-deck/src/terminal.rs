@@ -26,6 +26,12 @@ pub fn refused(answer: &server::Answer) -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// For a command that cannot go on after a refusal.
+pub fn accepted(answer: server::Answer) -> anyhow::Result<server::Answer> {
+    anyhow::ensure!(answer.is_ok(), "{} {}", answer.text("say"), answer.text("hint"));
+    Ok(answer)
+}
+
 pub fn exit_code(is_ok: bool) -> ExitCode {
     if is_ok { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -2,7 +2,7 @@
 
 use std::process::{ExitCode, Stdio};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use server::Link;
 
 use crate::{config::variable, finder, finder::Starter, home::Home, terminal};
@@ -29,10 +29,7 @@ pub async fn run(home: &Home, options: &Options) -> Result<ExitCode> {
 }
 
 pub async fn unlocking_url(home: &Home) -> Result<String> {
-    let answer = finder::as_operator(home).ticket().await;
-    if !answer.is_ok() {
-        bail!("{} {}", answer.text("say"), answer.text("hint"));
-    }
+    let answer = terminal::accepted(finder::as_operator(home).ticket().await)?;
     Ok(answer.text("url").into())
 }
 

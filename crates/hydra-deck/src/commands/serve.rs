@@ -56,10 +56,8 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
 }
 
 async fn detach(home: &Home, options: &Options) -> Result<ExitCode> {
-    let answer = Link::new(Starter::new(home, options.welcome)?, None).status().await;
-    if !answer.is_ok() {
-        bail!("{} {}", answer.text("say"), answer.text("hint"));
-    }
+    let link = Link::new(Starter::new(home, options.welcome)?, None);
+    let answer = terminal::accepted(link.status().await)?;
     options.tools_dir.apply(home).await?;
     terminal::print(status::headline(&answer));
     if options.welcome {

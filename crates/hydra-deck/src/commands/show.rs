@@ -5,15 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
-use server::{Answer, Link};
+use server::Answer;
 use tools::Door;
 
 use super::CLIENT;
-use crate::{
-    finder::{self, Starter},
-    home::Home,
-    terminal,
-};
+use crate::{finder, home::Home, terminal};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -62,7 +58,7 @@ enum Action {
 pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
     // The lock must hold for whichever deck an agent's client starts next.
     if matches!(options.action, Action::Start { .. } | Action::End | Action::Set { .. }) {
-        let status = Link::new(Starter::new(home, false)?, None).status().await;
+        let status = finder::starting(home)?.status().await;
         if !status.is_ok() {
             return Ok(terminal::refused(&status));
         }

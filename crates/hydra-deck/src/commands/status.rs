@@ -8,7 +8,7 @@ use server::Answer;
 use tools::Door;
 
 use super::CLIENT;
-use crate::{finder, home::Home, terminal};
+use crate::{config, finder, home::Home, terminal};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -18,7 +18,10 @@ pub struct Options {
 }
 
 pub async fn run(home: &Home, options: &Options) -> Result<ExitCode> {
-    let link = finder::as_agent(home);
+    // As the operator, so that it takes no notice that is meant for an agent. A deck at
+    // HYDRA_DECK_URL may have another home, and so another key.
+    let is_own = config::variable("HYDRA_DECK_URL").is_none();
+    let link = if is_own { finder::as_operator(home) } else { finder::as_agent(home) };
     let mut deck = link.status().await;
     let is_running = deck.is_ok();
     if is_running {

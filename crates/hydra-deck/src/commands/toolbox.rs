@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 use server::{Answer, Link, Locate};
 use toolbox::Toolbox;
@@ -57,11 +57,7 @@ pub struct ToolsDir {
 impl ToolsDir {
     fn absolute(&self) -> Result<Option<PathBuf>> {
         let Some(path) = &self.tools_dir else { return Ok(None) };
-        // MCP clients pass their settings on without a shell to expand the tilde.
-        Ok(Some(match path.strip_prefix("~") {
-            Ok(rest) => home::user_folder()?.join(rest),
-            Err(_) => std::path::absolute(path)?,
-        }))
+        home::full_path(path).map(Some)
     }
 
     /// Tells the deck, starting it if need be.
@@ -91,11 +87,7 @@ pub async fn as_operator(home: &Home) -> Result<Link<Starter>> {
 }
 
 async fn call(link: &Link<Starter>, tool: &str, arguments: Value) -> Result<Answer> {
-    let answer = link.call(Door::Rest, CLIENT, tool, &arguments).await;
-    if !answer.is_ok() {
-        bail!("{} {}", answer.text("say"), answer.text("hint"));
-    }
-    Ok(answer)
+    terminal::accepted(link.call(Door::Rest, CLIENT, tool, &arguments).await)
 }
 
 pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {

@@ -153,7 +153,7 @@ impl Watch<'_> {
 
 pub async fn run(home: &Home, options: &Options) -> Result<ExitCode> {
     // As the operator, or its questions would fill the page's list of agents' calls.
-    let (link, starter) = (finder::as_operator(home), Link::new(Starter::new(home, false)?, None));
+    let (link, starter) = (finder::as_operator(home), finder::starting(home)?);
     let mut watch = Watch { home, options, link, starter, has_seen_deck: false, told: None };
     loop {
         let report = watch.report().await;

@@ -110,7 +110,9 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
     sink.finish().with_context(cannot_write)?;
     let which =
         if is_png { format!("frame {frames}") } else { terminal::count(frames as usize, "frame") };
-    terminal::note(format!("Wrote {which} at {width}x{height} to {}.", options.output.display()));
+    let place =
+        if options.output == Path::new("-") { Path::new("stdout") } else { &options.output };
+    terminal::note(format!("Wrote {which} at {width}x{height} to {}.", place.display()));
     if codec.is_some_and(|codec| codec.needs_full_chroma(size)) {
         terminal::note("A side is odd, so it is 4:4:4 H.264, which many players cannot open.");
     }

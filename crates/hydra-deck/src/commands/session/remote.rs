@@ -4,10 +4,9 @@ use ahp::{Client, ClientConfig, ClientError};
 use ahp_host::Socket;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
-use server::Link;
 use sessions::{ROOT, new_id};
 
-use crate::{commands::open, finder::Starter, home::Home};
+use crate::{commands::open, finder, home::Home};
 
 pub struct Remote {
     pub client: Client,
@@ -17,7 +16,7 @@ pub struct Remote {
 impl Remote {
     /// Starts the deck if none runs.
     pub async fn open(home: &Home) -> Result<Self> {
-        if let Err(refusal) = Link::new(Starter::new(home, false)?, None).prepare().await {
+        if let Err(refusal) = finder::starting(home)?.prepare().await {
             bail!("{} {}", refusal.say, refusal.hint);
         }
         let url = url::Url::parse(&open::unlocking_url(home).await?)?;

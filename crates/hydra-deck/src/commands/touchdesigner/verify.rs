@@ -9,7 +9,7 @@ use tools::Door;
 
 use crate::{
     commands::CLIENT,
-    finder::{self, Finder, Starter},
+    finder::{self, Finder},
     home::Home,
     terminal,
 };
@@ -209,7 +209,7 @@ impl Trial {
 }
 
 pub async fn run(home: &Home) -> Result<ExitCode> {
-    Link::new(Starter::new(home, false)?, None).prepare().await?;
+    finder::starting(home)?.prepare().await?;
     let mut trial = Trial { deck: finder::as_operator(home), failures: 0 };
     let status = trial.deck.call(Door::Rest, CLIENT, "bridge_status", &Value::Null).await;
     if status.text("state") != "ok" {
