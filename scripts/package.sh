@@ -30,7 +30,7 @@ if [ "${binary##*.}" = exe ]; then
 fi
 [ "$(uname -s)" != Linux ] || strip "$tree/hydra-deck"
 tar -C "$work" -cf - "$name" | gzip "-$level" >"$out/$name.tar.gz"
-command -v dpkg-deb >/dev/null || exit 0
+{ [ "$(uname -s)" = Linux ] && command -v dpkg-deb >/dev/null; } || exit 0
 
 root=$work/deb
 place() { install -D -m "$1" "$tree/$2" "$root/usr/$3"; }
