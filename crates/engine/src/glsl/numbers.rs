@@ -25,13 +25,6 @@ pub fn lift(source: &str) -> Option<(String, Vec<f32>)> {
         }
         let (start, end) = (offset(comma + 1), offset(digits) + text(digits).len());
         let number = main[start..end].parse::<f32>().ok().filter(|number| number.is_normal());
-        let number = match std::env::var("LIFT").as_deref() {
-            Ok("1") => number.map(|it| if it == 1.0 { 1.0000001 } else { it }),
-            Ok("01") => main[start..end]
-                .parse::<f32>()
-                .ok()
-                .map(|it| if it == 1.0 { 1.0000001 } else { it }),
-            _ => number,
         if let Some(number) = number.filter(|&it| it != 1.0 && numbers.len() < MAX_NUMBERS) {
             let _ = write!(body, "{}lifted_{}", &main[copied..start], numbers.len());
             numbers.push(number);

@@ -162,7 +162,10 @@ impl Opened {
         let adapter = choose_adapter()?;
         let descriptor = wgpu::DeviceDescriptor {
             required_limits: adapter.limits(),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            // Small blocks, so that each frame has one of its own, which is freed with it.
+            memory_hints: wgpu::MemoryHints::Manual {
+                suballocated_device_memory_block_size: 1 << 20..1 << 20,
+            },
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
