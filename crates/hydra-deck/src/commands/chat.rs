@@ -18,7 +18,7 @@ use crate::{
     config::Config,
     console::{self, Console, Input, Output},
     files,
-    finder::Starter,
+    finder::{self, Starter},
     home::Home,
     terminal,
 };
@@ -88,10 +88,7 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode> {
     let prompt = one_shot(&options.prompt)?;
     options.tools_dir.apply(home).await?;
     let mut chat = Chat {
-        tools: DeckTools {
-            link: Link::new(Starter::new(home, false)?, None),
-            client: model.to_string(),
-        },
+        tools: DeckTools { link: finder::starting(home)?, client: model.to_string() },
         operator: toolbox::as_operator(home).await?,
         conversation: Conversation::new(model, format!("{CONDUCT}\n\n{}", hydra::INSTRUCTIONS)),
     };
