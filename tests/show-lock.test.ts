@@ -198,6 +198,25 @@ test("an allowed block keeps to what it had", async (t) => {
   await locked(deck, "hydra_block", { name: "fx", code: OWN });
 });
 
+test("an allowed block cannot edit its knob past a rule's range", async (t) => {
+  const deck = await smallDeck(t);
+  const fx = (knobs: string) => ({ name: "fx", code: `solid(${knobs}).out()` });
+  await accepted(deck.call("hydra_block", fx("knob('glow', 0.9), knob('free', 0)")));
+  await lock(deck, "block:fx", "knob:gl*=0..0.5");
+  await accepted(deck.call("hydra_block", fx("knob('glow', 0.9), knob('free', 1)")));
+  await accepted(deck.call("hydra_knob", { name: "glow", value: 0.1 }));
+  for (const past of [
+    "knob('glow', 0.8)",
+    "() => knob('glow', 0.8)()",
+    "knob('glow', 0.9, { min: 0.7 })",
+    "knob('gleam', 0.8)",
+  ])
+    for (const tool of ["hydra_check", "hydra_block"])
+      assert.match((await locked(deck, tool, fx(past))).say, /the knob "gl\w+" at 0\.[89]/);
+  await accepted(deck.call("hydra_block", fx("knob('glow', 0.4, { max: 2 })")));
+  assert.equal((await deck.call("hydra_knob")).knobs[0].value, 0.4);
+});
+
 test("a check or a preview says what the lock would make of the write", async (t) => {
   const deck = await confined(t);
   const [own, other] = ["solid(0, 1, 0).out(o1)", "solid(0, 1, 0).out(o0)"];

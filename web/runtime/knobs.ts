@@ -89,7 +89,7 @@ function declare(
     return known;
   if (!known && declared.size >= MAX_KNOBS) refuse(`a piece holds at most ${MAX_KNOBS} knobs`);
   const declaration = { initial, min, max, run: current };
-  claim(`knob:${name}`, () => declared.set(name, declaration));
+  claim(`knob:${name}`, () => declared.set(name, declaration), `${initial} ${min} ${max}`);
   return declaration;
 }
 
