@@ -1,10 +1,12 @@
 // What sessions must never do: approve unasked, spill a key, or lose a choice or a transcript.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Ahp, message, mint, said, sessionDeck } from "./support/ahp.ts";
+import { finished, until } from "./support/deck.ts";
 import { KEY, ScriptedModel } from "./support/model.ts";
 import { module } from "./support/toolbox.ts";
 
@@ -17,6 +19,42 @@ test("the terminal's answer is to the last request that it showed", async (t) =>
   const { stderr } = await deck.cli(["session", "attach"], { input: "yes\n/yes\n/no\n" });
   assert.match(stderr, /Allow first[^]*answered: allow_once[^]*Allow second[^]*reject_once/);
   assert.match(stderr, /sent once the request has its \/yes/);
+});
+
+test("an answer that was meant for a request which has gone is not sent", async (t) => {
+  const deck = sessionDeck(t);
+  const client = await Ahp.open(await mint(deck));
+  const { chat } = await client.create(deck.folder);
+  await client.start(chat, "ask first; ask second");
+  const { toolCallId } = await client.request(chat);
+  const terminal = deck.spawn(["session", "attach"]);
+  const ended = finished(terminal);
+  let shown = "";
+  terminal.stderr.on("data", (chunk) => (shown += chunk));
+  await until(() => shown.includes("Allow first"));
+  await client.tell(chat, { type: "chat/toolCallConfirmed", toolCallId, approved: false });
+  await until(() => shown.includes("Allow second"));
+  terminal.stdin.end("/yes\n/no\n");
+  assert.match((await ended).stderr, /nothing was sent/);
+  assert.equal(said((await client.state(chat)).turns[0]), "reject_oncereject_once");
+});
+
+test("the built-in agent remembers a turn that its death cut off", async (t) => {
+  const model = await ScriptedModel.start(t);
+  const deck = sessionDeck(t, model.env);
+  const client = await Ahp.open(await mint(deck));
+  const { chat } = await client.create(deck.folder, "deck");
+  model.will({ text: "Hello." }, { calls: [{ name: "hydra_state" }, { name: "hydra_hush" }] });
+  await client.turn(chat, "one");
+  await client.start(chat, "two");
+  await client.request(chat);
+  process.kill(Number(execFileSync("pgrep", ["-P", `${deck.pid}`, "-f", " acp$"])), "SIGKILL");
+  await client.when(chat, (state) => !state.activeTurn);
+  model.will({ text: "Back." });
+  await client.turn(chat, "three");
+  const { prompts, results } = model.asked.at(-1);
+  assert.deepEqual(prompts, ["one", "two", "three"]);
+  assert.match(results.join(), /bpm.*may have had its effect/);
 });
 
 test("a request with no input shows what its content says", async (t) => {

@@ -188,9 +188,7 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
         };
         let cancelled = async { drop(cancels.changed().await) };
         let stop = conversation.send(prompt_from(blocks), self, cancelled, show).await;
-        if let Err(error) = self.save(conversation.history()) {
-            tracing::warn!("cannot store {}: {error}", self.file.display());
-        }
+        self.checkpoint(conversation.history());
         Ok(json!({"stopReason": match stop.map_err(Fault::internal)? {
             Stop::Done => "end_turn",
             Stop::Cancelled => "cancelled",
@@ -239,6 +237,12 @@ Fault::internal(format!("{error} An agent has the variables of the deck or edito
 }
 
 impl Tools for Session {
+    fn checkpoint(&self, history: &History) {
+        if let Err(error) = self.save(history) {
+            tracing::warn!("cannot store {}: {error}", self.file.display());
+        }
+    }
+
     async fn list(&self) -> Vec<ToolSpec> {
         self.belt.list().await
     }

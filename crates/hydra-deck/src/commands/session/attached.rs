@@ -132,6 +132,7 @@ pub async fn run(
                 attached.command(&name, &rest, &mut console.output).await
             }
         };
+        attached.view.was_replaced = false;
         if let Err(error) = outcome {
             attached.has_failed = true;
             console.output.note(&format!("{error:#}"));
@@ -314,6 +315,11 @@ impl Attached {
 
     async fn answer(&mut self, word: &str, nth: Option<usize>) -> Result<()> {
         let call = self.view.request(&self.chat).context("Nothing waits for an answer.")?;
+        ensure!(
+            !self.view.was_replaced,
+            "An earlier request was settled elsewhere, so nothing was sent. Read the last one, \
+             and answer again."
+        );
         let mut answer = json!({"type": "chat/toolCallConfirmed", "toolCallId": call.tool_call_id,
                                 "approved": word.starts_with('y'), "confirmed": "user-action"});
         if word == "pick" {
@@ -324,6 +330,7 @@ impl Attached {
             answer["approved"] = (option["kind"] == "approve").into();
             answer["selectedOptionId"] = option["id"].clone();
         }
+        self.view.is_answered = true;
         self.tell_chat(answer).await
     }
 

@@ -36,6 +36,10 @@ pub struct View {
     column: usize,
     /// The call that the last question was about.
     asked: Option<String>,
+    /// Whether this terminal has answered that.
+    pub is_answered: bool,
+    /// A question has gone unanswered since the last line, so the next may be meant for it.
+    pub was_replaced: bool,
 }
 
 impl View {
@@ -59,6 +63,7 @@ impl View {
         }
         // One question at a time, so that an answer is to the last one shown.
         if self.request(chat).is_none() {
+            self.was_replaced |= !std::mem::take(&mut self.is_answered) && self.asked.is_some();
             let next = requests(chat).next().inspect(|call| ask(&json!(call), output));
             self.asked = next.map(|call| call.tool_call_id.clone());
         }
