@@ -77,6 +77,7 @@ impl Player {
         self.retired.clear();
         if std::mem::replace(&mut self.tidied, self.revision) != self.revision {
             self.session.collect_garbage();
+            self.workshop.forget_old_shaders(self.program.len());
         }
         while self.spares.len() < SESSIONS_PER_CHANGE {
             self.spares.push(Session::new(&self.workshop, false)?);

@@ -17,6 +17,8 @@ use crate::shader::{Program, Shader};
 use crate::{EngineError, Folders, Problem, Size, glsl};
 
 const CACHED_SHADERS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
+/// After a change, the older ones are for pieces that have gone. Each holds a megabyte or two.
+const SHADERS_KEPT_PAST_A_CHANGE: usize = 8;
 
 /// A change crosses all four outputs within this many frames. What is still undrawn and still held
 /// after that is feedback that nobody watches, and drawing it keeps it from piling up.
@@ -133,6 +135,13 @@ impl Workshop {
     /// Makes room for a whole piece, so that its shaders do not push each other out.
     pub fn expect_shaders(&self, count: usize) {
         self.shaders.borrow_mut().resize(CACHED_SHADERS.saturating_add(count));
+    }
+
+    pub fn forget_old_shaders(&self, blocks: usize) {
+        let mut shaders = self.shaders.borrow_mut();
+        while shaders.len() > SHADERS_KEPT_PAST_A_CHANGE + blocks {
+            shaders.pop_lru();
+        }
     }
 
     pub fn compile(&self, source: String, stock: bool) -> Result<Rc<Shader>, String> {

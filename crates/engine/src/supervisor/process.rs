@@ -35,11 +35,11 @@ impl Death {
     }
 }
 
-const PULSE: Duration = Duration::from_millis(200);
+const PULSE: Duration = Duration::from_millis(100);
 /// Counted in pulses and not by the clock, so that a laptop's sleep uses up only one.
-const MAX_MISSED_PULSES: u32 = 6;
+const MAX_MISSED_PULSES: u32 = 7;
 /// Before its first pulse, a child may still be loading from a slow disk.
-const MAX_PULSES_TO_START: u32 = 50;
+const MAX_PULSES_TO_START: u32 = 100;
 
 /// What a child says unasked.
 pub enum News {
@@ -180,7 +180,7 @@ impl Process {
                 _ = killed.changed() => Some(Death::Hung),
             };
             // One whose stdout has closed is ending by itself, and its own status is wanted.
-            let grace = if known.is_none() { PULSE } else { Duration::ZERO };
+            let grace = if known.is_none() { 2 * PULSE } else { Duration::ZERO };
             let status = tokio::time::timeout(grace, child.wait()).await.ok().and_then(Result::ok);
             let _ = child.kill().await;
             let words = words.await.unwrap_or_default();
