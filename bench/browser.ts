@@ -10,7 +10,7 @@ import {
 } from "../tests/support/browser.ts";
 import type { Sketch } from "../tests/support/gallery.ts";
 import { childrenOf, megabytes, withDescendants } from "../tests/support/memory.ts";
-import { median, timed } from "./measure.ts";
+import { betterOfTwo, median, timed } from "./measure.ts";
 import * as side from "./side.ts";
 
 /** As `hydra_sketch`, the code is checked and replaces the piece. Blanking the outputs compiles nothing. */
@@ -46,7 +46,9 @@ async function timeCalls(page: Page, sketches: Sketch[], samples: side.Samples):
     samples.newCode.push(await timed(() => play(page, code)));
     await page.evaluate((frames) => stock.timeFrames(frames), side.WARM_UP_FRAMES);
     samples.frame.push(
-      await page.evaluate((frames) => stock.timeFrames(frames), side.TIMED_FRAMES),
+      await betterOfTwo(() =>
+        page.evaluate((frames) => stock.timeFrames(frames), side.TIMED_FRAMES),
+      ),
     );
     const looks = [];
     for (let look = 0; look < side.LOOKS; look++) {

@@ -9,10 +9,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Answer, BINARY, callTool, Deck } from "../tests/support/deck.ts";
 import { NO_NETWORK, type Sketch } from "../tests/support/gallery.ts";
 import { megabytes, withDescendants } from "../tests/support/memory.ts";
-import { median, timed } from "./measure.ts";
+import { betterOfTwo, median, timed } from "./measure.ts";
 import * as side from "./side.ts";
 
 const ENVIRONMENT = { ...side.NO_SHADER_CACHE, ...NO_NETWORK };
+const LEAST_FRAME_MS = 1;
 
 async function succeed(client: Client, tool: string, args: object, pictures = 0): Promise<Answer> {
   const answer = await callTool(client, tool, args);
@@ -35,9 +36,11 @@ async function timeFrames(deck: Deck, code: string): Promise<number> {
     );
     if (exit !== 0) throw new Error(`render ended with ${exit}`);
   };
-  const short = await timed(() => render(side.WARM_UP_FRAMES));
-  const long = await timed(() => render(side.WARM_UP_FRAMES + side.TIMED_FRAMES));
-  return Math.max(long - short, 1) / side.TIMED_FRAMES;
+  const quickest = (frames: number) => betterOfTwo(() => timed(() => render(frames)));
+  const short = await quickest(side.WARM_UP_FRAMES);
+  const long = await quickest(side.WARM_UP_FRAMES + side.TIMED_FRAMES);
+  // Start-up varies by more than a still picture's frames take.
+  return Math.max((long - short) / side.TIMED_FRAMES, LEAST_FRAME_MS);
 }
 
 async function timeCalls(deck: Deck, sketches: Sketch[], samples: side.Samples): Promise<string> {

@@ -13,3 +13,7 @@ export function geometricMean(values: number[]): number {
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }
+
+export async function betterOfTwo(measure: () => Promise<number>): Promise<number> {
+  return Math.min(await measure(), await measure());
+}

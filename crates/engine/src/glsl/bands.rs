@@ -1,7 +1,8 @@
 //! Whether a shader can draw several bands of the picture at once.
 //!
 //! A chain is one long run of steps that each wait for the last, which leaves most of a processor
-//! idle. Taking turns between pixels from several bands fills it, and changes no pixel.
+//! idle. Taking turns between pixels from several bands fills it, and changes no pixel. What
+//! depends on the column alone is worked out once for all bands.
 
 use std::collections::HashSet;
 
@@ -9,10 +10,22 @@ use super::outline::Item;
 use super::rewrite::is_type;
 use super::tokens::Token;
 
-pub const BANDS: u32 = 4;
+/// As many targets as software drivers draw into at once.
+pub const MAX_BANDS: u32 = 8;
+
+/// How many bands suit a shader that runs through so many tokens for a pixel. Each band adds as
+/// much to the time that it takes to compile.
+pub fn count_for(tokens: f64) -> Option<u32> {
+    match tokens {
+        ..3000.0 => Some(MAX_BANDS),
+        ..12_000.0 => Some(MAX_BANDS / 2),
+        _ => None,
+    }
+}
 
 /// A `main` that can be written out once for each band.
 pub struct Main<'a> {
+    pub bands: u32,
     pub statements: Vec<&'a [Token<'a>]>,
     pub locals: HashSet<&'a str>,
 }
@@ -22,7 +35,7 @@ fn has_any(tokens: &[Token], words: &[&str]) -> bool {
 }
 
 /// `None` unless `main` is a plain list of statements, and nothing else knows which pixel it is on.
-pub fn plain_main<'a>(items: &[Item<'a>], used: &HashSet<&str>) -> Option<Main<'a>> {
+pub fn plain_main<'a>(items: &[Item<'a>], used: &HashSet<&str>, bands: u32) -> Option<Main<'a>> {
     let is_shareable = |item: &Item| match item.function {
         Some("main") => true,
         Some(_) => !has_any(item.tokens, &["gl_FragCoord", "gl_FragColor"]),
@@ -40,6 +53,7 @@ pub fn plain_main<'a>(items: &[Item<'a>], used: &HashSet<&str>) -> Option<Main<'
     }
     let declarations = body.windows(2).filter(|pair| is_type(pair[0].text) && pair[1].is_word());
     Some(Main {
+        bands,
         statements: body.split_inclusive(|token| token.text == ";").collect(),
         locals: declarations.map(|pair| pair[1].text).collect(),
     })

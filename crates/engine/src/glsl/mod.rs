@@ -9,7 +9,7 @@ mod tests;
 mod tokens;
 mod webgl;
 
-pub use bands::BANDS;
+pub use bands::MAX_BANDS;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 pub use numbers::lift;
 
@@ -21,8 +21,6 @@ const MAX_SOURCE_BYTES: usize = 1 << 20;
 const MAX_INLINED_TOKENS: f64 = 500_000.0;
 /// A shader that does more than this for each pixel is tried out before it plays.
 const HEAVY_TOKENS: f64 = 100_000.0;
-/// Past this, bands take too long to compile.
-const MAX_BANDED_TOKENS: f64 = 12_000.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Uniform {
@@ -60,19 +58,20 @@ pub struct Translation {
     pub module: naga::Module,
     pub interface: Interface,
     pub heavy: Option<Heavy>,
-    /// Kept if the shader is small enough to be written out for each band.
-    source: Option<String>,
+    /// The source and the number of bands, if it is small enough to be written out for each.
+    bandable: Option<(String, u32)>,
 }
 
 impl Translation {
-    /// The same shader with an output for each of [`BANDS`] bands, which together are the picture.
-    pub fn in_bands(&self) -> Option<naga::Module> {
-        let tokens = tokens::tokenize(self.source.as_ref()?);
+    /// The same shader with an output for each of so many bands, which together are the picture.
+    pub fn in_bands(&self) -> Option<(naga::Module, u32)> {
+        let (source, bands) = self.bandable.as_ref()?;
+        let tokens = tokens::tokenize(source);
         let mut items = outline::items(&tokens);
         let used = outline::prune(&mut items);
-        let main = bands::plain_main(&items, &used)?;
+        let main = bands::plain_main(&items, &used, *bands)?;
         let (text, _) = rewrite::rewrite(&items, &used, Loops::Free, Some(&main)).ok()?;
-        parse(&text, naga::ShaderStage::Fragment).ok()
+        Some((parse(&text, naga::ShaderStage::Fragment).ok()?, *bands))
     }
 }
 
@@ -135,8 +134,8 @@ fn convert(source: &str, origin: Origin) -> Result<Translation, String> {
     } else {
         None
     };
-    let source = (cost.executed < MAX_BANDED_TOKENS).then(|| source.into());
-    Ok(Translation { module, interface, heavy, source })
+    let bandable = bands::count_for(cost.executed).map(|bands| (source.into(), bands));
+    Ok(Translation { module, interface, heavy, bandable })
 }
 
 /// The error is a compiler log.

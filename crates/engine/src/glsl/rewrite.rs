@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use super::bands::{BANDS, Main};
+use super::bands::Main;
 use super::outline::Item;
 use super::tokens::Token;
 use super::{Interface, Loops, MAX_LOOP_STEPS, Uniform};
@@ -112,7 +112,8 @@ fn push_item(
             let own = match word {
                 "gl_FragColor" => Some(format!("band_color{band}")),
                 "gl_FragCoord" => Some(format!(
-                    "(gl_FragCoord + vec4(0, {band}. * ceil(u_resolution.y / {BANDS}.), 0, 0))"
+                    "(gl_FragCoord + vec4(0, {band}. * ceil(u_resolution.y / {}.), 0, 0))",
+                    main.bands
                 )),
                 _ => main.locals.contains(word).then(|| format!("band{band}_{word}")),
             };
@@ -166,9 +167,10 @@ pub fn rewrite(
     in_bands: Option<&Main>,
 ) -> Result<(String, Interface), String> {
     let mut out = String::from("#version 450\n");
-    if in_bands.is_some() {
+    if let Some(main) = in_bands {
         out.extend(
-            (0..BANDS).map(|band| format!("layout(location={band}) out vec4 band_color{band};\n")),
+            (0..main.bands)
+                .map(|band| format!("layout(location={band}) out vec4 band_color{band};\n")),
         );
     } else {
         out.push_str("layout(location=0) out vec4 frag_color;\n");
@@ -207,7 +209,7 @@ pub fn rewrite(
         None => out.push_str("sketch_main();"),
         Some(main) => {
             for statement in &main.statements {
-                for band in 0..BANDS {
+                for band in 0..main.bands {
                     push_item(&mut out, statement, &interface.samplers, loops, Some((band, main)));
                 }
             }

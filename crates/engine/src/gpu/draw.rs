@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{CANVAS_SAMPLES, FORMAT, Gpu, Pipeline, Spares};
 use crate::content::{Content, Pass, Sampling, State};
-use crate::glsl::BANDS;
 use crate::shader::Program;
 use crate::{EngineError, Size};
 
@@ -127,7 +126,6 @@ impl Gpu {
             if self.many_frames_ahead.get() { pass.shader.exact() } else { &pass.shader.program };
         let suits_bands = self.many_frames_ahead.get()
             && !pass.turned
-            && size.height >= BANDS * BANDS
             && pass.resized(size).uniforms == pass.uniforms;
         let banded = || self.compiler.banded(translation);
         match suits_bands.then(|| banded_pipeline.get_or_init(banded)) {

@@ -34,7 +34,7 @@ pub const STALL: Duration = Duration::from_secs(20);
 /// Beyond these, submitting waits, so that work never piles up.
 const MAX_UNFINISHED_SUBMISSIONS: usize = 3;
 
-const MAX_SPARE_TEXTURES: usize = 6 + crate::glsl::BANDS as usize;
+const MAX_SPARE_TEXTURES: usize = 6 + crate::glsl::MAX_BANDS as usize;
 const MAX_SPARE_BUFFERS: usize = 5;
 
 /// Mesa's software driver compiles a shader anew for textures with a side that is a power of two.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{CANVAS_SAMPLES, FORMAT};
-use crate::glsl::{self, BANDS, Interface, Translation};
+use crate::glsl::{self, Interface, Translation};
 
 pub struct Pipeline {
     pub(super) pipeline: wgpu::RenderPipeline,
@@ -88,8 +88,12 @@ impl Compiler {
 
     /// `None` where bands would gain nothing.
     pub fn banded(&self, translation: &Translation) -> Option<Pipeline> {
-        let module = self.is_software.then(|| translation.in_bands()).flatten()?;
-        Some(self.pipeline(&module, &translation.interface, false, BANDS))
+        let (module, bands) = self.is_software.then(|| translation.in_bands()).flatten()?;
+        let limits = self.device.limits();
+        let bytes = bands * FORMAT.target_pixel_byte_cost()?;
+        (bands <= limits.max_color_attachments
+            && bytes <= limits.max_color_attachment_bytes_per_sample)
+            .then(|| self.pipeline(&module, &translation.interface, false, bands))
     }
 
     pub(super) fn pipeline(

@@ -37,7 +37,7 @@ impl<T> Spares<T> {
     pub fn give(&self, size: Size, spare: T) {
         let mut kept = self.kept.borrow_mut();
         kept.retain(|(size, since, _)| is_small(*size) || since.elapsed() < SHELF_LIFE);
-kept.push((size, Instant::now(), spare));
+        kept.push((size, Instant::now(), spare));
         let is_alike = |(other, ..): &mut (Size, Instant, T)| is_small(*other) == is_small(size);
         let limit = if is_small(size) { MAX_SMALL } else { self.max_large };
         if kept.iter_mut().map(is_alike).filter(|&it| it).count() > limit {
