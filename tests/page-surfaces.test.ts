@@ -126,6 +126,13 @@ test("a page plays through a deck's restart, and comes back by itself", async (t
   const page = await openPage(await newProfile(t), deck, { path: "/?role=primary", unlock: true });
   await page.getByRole("button", { name: "Help" }).click();
   await page.keyboard.press("Control+End");
+  await write(deck, "a", `time = 1000; ${RED}`);
+  await write(deck, "a", RED);
+  const stage = stageOf(page);
+  await until(() => stage.evaluate("time >= 1000"));
+  await stage.evaluate(`earliest = time
+    const { tick } = hydraSynth
+    hydraSynth.tick = (ms) => ((earliest = Math.min(earliest, time)), tick.call(hydraSynth, ms))`);
   await deck.kill();
   await page.getByText("reconnecting").waitFor();
   assert.equal(await onScreen(page), "ff0000");
@@ -136,6 +143,8 @@ test("a page plays through a deck's restart, and comes back by itself", async (t
   await deck.start();
   await write(deck, "a", GREEN);
   await appears(page, "00ff00");
+  await until(async () => (await deck.call("hydra_state")).time > 1000);
+  assert.ok(await stage.evaluate("earliest > 999"), "its clock never went back");
   assert.deepEqual(await blocks(deck), { a: GREEN }, "what failed to send never runs later");
   assert.match(await editorText(page), /mine/);
   await page.keyboard.press("Control+Enter");

@@ -1,6 +1,6 @@
 // Blocks' images, videos and cameras in someone else's Hydra. The page's own calls stay as they were.
 import type { Source } from "hydra-synth";
-import { sourceStates } from "../runtime/loads.ts";
+import { sourceStates } from "../runtime/sources.ts";
 import { closeMoving, movingMethods, watchMoving } from "../runtime/moving.ts";
 import { owner } from "../runtime/runs.ts";
 

@@ -1,4 +1,5 @@
 // Turns what user code throws into a finding that names the cause.
+import { nearestName } from "./nearest.ts";
 import { describe, fail, locate, Refusal, type Finding } from "./problems.ts";
 import { enter, type Run } from "./runs.ts";
 import { globals, hydra, surface } from "./surface.ts";
@@ -25,7 +26,7 @@ function misspelling(
   name: string,
   candidates: string[],
 ): Pick<Finding, "nearest" | "hint" | "word"> {
-  const nearest = surface.nearest(name, candidates);
+  const nearest = nearestName(name, candidates);
   return { word: name, nearest, hint: nearest && `Did you mean ${nearest}?` };
 }
 

@@ -3,10 +3,11 @@ import type { Chain, Definition, Method } from "hydra-synth";
 import { sites } from "./arguments.ts";
 import { permit } from "./confinement.ts";
 import { explain } from "./exceptions.ts";
+import { nearestName } from "./nearest.ts";
 import { describe, fail, here, Refusal, warn } from "./problems.ts";
 import { claim, claimed, current, runs, setDefault, type Run } from "./runs.ts";
 import { compile, definitionSites, stock } from "./shaders.ts";
-import { globals, hydra, publish, surface } from "./surface.ts";
+import { globals, hydra, publish } from "./surface.ts";
 
 const TYPES = ["src", "coord", "color", "combine", "combineCoord"];
 const MAX_PROBES = 100;
@@ -73,7 +74,7 @@ function checkDefinition(given: Partial<Definition> | undefined): asserts given 
   if (!TYPES.includes(type as string)) {
     refuse(
       `type ${describe(type)} is not one of ${TYPES.join(", ")}`,
-      surface.nearest(String(type), TYPES),
+      nearestName(String(type), TYPES),
     );
   }
   if (typeof glsl !== "string") refuse(`${name} has no glsl`);

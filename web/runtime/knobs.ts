@@ -98,8 +98,8 @@ function knob(given: unknown, initial?: unknown, range?: unknown): LiveValue {
   if (range !== undefined && (typeof range !== "object" || Array.isArray(range)))
     refuse(`a knob's range is { min, max }, and got ${describe(range)}`);
   // With a name alone, it reads a knob that is declared elsewhere.
-  const known = initial === undefined && range === undefined ? declared.get(name) : undefined;
   const isReading = initial === undefined && range === undefined;
+  const known = isReading ? declared.get(name) : undefined;
   if (isReading && !known) refuse(`no block declares the knob ${name}; give it a value`);
   const own = known ?? declare(name, initial, range ?? {});
   return liveValue("knob", () => valueOf(name, declared.get(name) ?? own));

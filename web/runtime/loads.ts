@@ -1,31 +1,12 @@
-// `loadScript`, and the sources `s0` to `s3`.
-import type { Source, Texture } from "hydra-synth";
-import { permit } from "./confinement.ts";
-import { explain, needsBrowser } from "./exceptions.ts";
+// `loadScript`, and how a block names what it loads and waits for it.
+import { explain } from "./exceptions.ts";
 import { redirectImports } from "./imports.ts";
-import { closeMoving, movingMethods } from "./moving.ts";
-import { describe, fail, here, Refusal } from "./problems.ts";
-import { claim, current, enter, owner, setDefault, type Run } from "./runs.ts";
+import { describe, here, Refusal } from "./problems.ts";
+import { claim, current, enter, type Run } from "./runs.ts";
 import { globals, hydra, surface } from "./surface.ts";
-
-interface SourceState {
-  slot: string;
-  kind: string;
-  target: string;
-  live: boolean;
-  status: "live" | "opening" | "pending_permission" | "failed";
-  reason?: string;
-  size?: Texture;
-  /** Of a video, in seconds. */
-  position?: number;
-  duration?: number;
-}
 
 const MAX_NOTED_LOADS = 1000;
 
-export const sourceStates = new Map<Source, SourceState>();
-
-let clearSource: (this: Source) => void;
 let askServers = false;
 
 /** In a dry run, written blocks look for newer copies of what they load. */
@@ -115,90 +96,7 @@ async function loadScript(given?: unknown): Promise<void> {
   await withScript("loadScript", asTarget("loadScript", given), runLoaded);
 }
 
-function empty(source: Source): void {
-  closeMoving(source);
-  clearSource.call(source);
-  sourceStates.delete(source);
-}
-
-function initImage(this: Source, given?: unknown, options?: object): void {
-  const [run, site, target] = [current, here(), asTarget("initImage", given)];
-  const key = `source:${this.label}`;
-  let image: Texture | undefined;
-  let reason: string | undefined;
-  const apply = (): void => {
-    closeMoving(this);
-    const size = image && { width: image.width, height: image.height };
-    sourceStates.set(this, {
-      slot: this.label,
-      kind: "image",
-      target: target.slice(0, 500),
-      live: image !== undefined,
-      status: image ? "live" : reason ? "failed" : "opening",
-      reason,
-      size,
-    });
-    // Until the image arrives, the source keeps the one that it had.
-    if (image) Object.assign(this, { tex: image, src: size, dynamic: false });
-  };
-  claim(key, apply, target.slice(0, 200));
-  during(run, surface.loadImage(target, asksServers(run), options ?? {})).then(
-    (texture) => {
-      image = texture;
-      if (owner(key)?.claims.get(key) === apply) apply();
-    },
-    (failure: string) => {
-      reason = failure;
-      if (owner(key)?.claims.get(key) === apply) apply();
-      fail({
-        kind: "load",
-        message: `initImage failed: ${reason}`,
-        site,
-        word: "initImage",
-        tolerable: true,
-      });
-    },
-  );
-}
-
 export function installLoads(): void {
-  const sources = Object.getPrototypeOf(hydra.s[0]) as Source;
-  const refuse = (method: string) => (): never => {
-    throw needsBrowser(method);
-  };
-  const initSource = sources.init;
-  clearSource = sources.clear;
-  Object.assign(sources, {
-    initImage,
-    ...movingMethods(),
-    ...(!surface.hasBrowser && {
-      initStream: refuse("initStream"),
-      initCanvas: refuse("initCanvas"),
-    }),
-    init(this: Source, ...args: unknown[]): void {
-      permit(`source:${this.label}`);
-      initSource.apply(this, args);
-      const { src, tex, label } = this;
-      const { dynamic = true } = args[0] as { dynamic?: boolean };
-      claim(`source:${label}`, () => {
-        closeMoving(this);
-        Object.assign(this, { src, tex, dynamic });
-        sourceStates.set(this, {
-          slot: label,
-          kind: "custom",
-          target: "",
-          live: true,
-          status: "live",
-        });
-      });
-    },
-    clear(this: Source): void {
-      claim(`source:${this.label}`, () => empty(this));
-    },
-  });
-  setDefault("source", (label) =>
-    hydra.s.filter((source) => source.label === label).forEach(empty),
-  );
   globals.loadScript = loadScript;
   Object.assign(hydra, { loadScript });
 }

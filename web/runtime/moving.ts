@@ -1,8 +1,9 @@
 // `initVideo`, `initCam` and `initScreen`. A source stays open while its block is edited.
 import type { Source, Texture } from "hydra-synth";
-import { asTarget, asksServers, during, sourceStates } from "./loads.ts";
+import { asTarget, asksServers, during } from "./loads.ts";
 import { describe, fail, here, Refusal, warn } from "./problems.ts";
 import { claim, current, enter, type Run } from "./runs.ts";
+import { sourceStates } from "./sources.ts";
 import { surface, type Moving, type MovingKind } from "./surface.ts";
 
 const METHODS = { video: "initVideo", cam: "initCam", screen: "initScreen" };
@@ -101,8 +102,7 @@ function open(source: Source, slot: Slot): void {
   const opened =
     opening >= MAX_OPENING
       ? Promise.reject(`more than ${MAX_OPENING} sources are being opened at once`)
-      : (surface.openMoving?.(kind, target, { fresh: asksServers(run), seek }) ??
-        Promise.reject("this surface has no moving sources"));
+      : surface.openMoving(kind, target, { fresh: asksServers(run), seek });
   opening++;
   const settled = opened
     .then(

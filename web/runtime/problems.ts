@@ -15,7 +15,7 @@ export type Kind =
   | "flash"
   | "suspect";
 
-export interface Details {
+interface Details {
   hint?: string;
   nearest?: string;
   glsl?: { function: string; line?: number; source: string; log: string };

@@ -1,6 +1,7 @@
 // The globals that a sketch assigns to, the canvas size, and arrays as sequences.
 import { permit } from "./confinement.ts";
 import { callBack } from "./exceptions.ts";
+import { nearestName } from "./nearest.ts";
 import { describe, here, Refusal, warn } from "./problems.ts";
 import { claim, current, setDefault } from "./runs.ts";
 import { globals, hydra, publish, surface } from "./surface.ts";
@@ -145,7 +146,7 @@ function installEasings(): void {
       return ease.call(this, (amount: number) => callBack(run, () => easing(amount)) ?? amount);
     }
     if (!EASINGS.includes(easing as string)) {
-      const nearest = surface.nearest(String(easing), EASINGS);
+      const nearest = nearestName(String(easing), EASINGS);
       const hint = nearest ? `Did you mean ${nearest}?` : `The easings are ${EASINGS.join(", ")}.`;
       warn({
         message: `the easing ${describe(easing)} does not exist, and is ignored`,

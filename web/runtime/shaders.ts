@@ -1,6 +1,7 @@
 // Compiles a chain's shader, and traces a failure back to the user's function.
 import type { Chain, Definition, Output, Pass, Step } from "hydra-synth";
 import { sites, surveyChain, type Survey } from "./arguments.ts";
+import { nearestName } from "./nearest.ts";
 import { describe, Refusal, warn, type Finding } from "./problems.ts";
 import { surface } from "./surface.ts";
 
@@ -39,7 +40,7 @@ function blame(frag: string, log: string, steps: Step[]): Finding {
     const known = ["_st", "_c0", "time", "resolution", ...(glsl.match(/[A-Za-z_]\w*/g) ?? [])];
     const nearest =
       unknown &&
-      surface.nearest(
+      nearestName(
         unknown,
         known.filter((name) => name !== unknown),
       );

@@ -52,14 +52,14 @@ export interface Surface {
    * screen, which count as `pending_permission` in a browser until then. The runtime sets `loop`
    * and `playbackRate`, makes the texture, and keeps a source open across edits of its block.
    */
-  openMoving?(kind: MovingKind, target: string, options: MovingOptions): Promise<Moving>;
+  openMoving(kind: MovingKind, target: string, options: MovingOptions): Promise<Moving>;
   /** A new framebuffer with the same pixels and sampling. */
   clone(framebuffer: Framebuffer): Framebuffer;
   copy(from: Framebuffer, to: Framebuffer): void;
   /** What `draw` puts on the canvas, as a framebuffer laid out like an output's. */
   offscreen(draw: Draw, props: object): Framebuffer;
   show(framebuffer: Framebuffer): void;
-  nearest(name: string, candidates: string[]): string | undefined;
+  nearest?(name: string, candidates: string[]): string | undefined;
 }
 
 export let surface: Surface;

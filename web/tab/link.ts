@@ -89,7 +89,11 @@ export class Link {
 
   private connect(): void {
     this.wire = this.dial({
-      open: () => this.wire?.send(JSON.stringify({ ...this.hello(), version: "WEB_VERSION" })),
+      open: () => {
+        // A deck that has restarted goes on from this clock.
+        const { clock } = this.latest;
+        this.wire?.send(JSON.stringify({ ...this.hello(), clock, version: "WEB_VERSION" }));
+      },
       message: (text) => this.hear(text),
       close: () => {
         this.welcome = undefined;

@@ -75,13 +75,6 @@ impl Written {
     }
 }
 
-fn path(text: String) -> PathBuf {
-    match (PathBuf::from(&text).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => text.into(),
-    }
-}
-
 impl Settings {
     pub fn read(config: &Value) -> Result<Self, String> {
         if !config.is_null() && !config.is_object() {
@@ -117,8 +110,8 @@ impl Settings {
                 Some(name) if name.eq_ignore_ascii_case("localhost") => loopback,
                 _ => written.parse("host", "an IP address", loopback)?,
             },
-            tls_cert: written.text("tls_cert").map(path),
-            tls_key: written.text("tls_key").map(path),
+            tls_cert: written.text("tls_cert").map(tilde::expand),
+            tls_key: written.text("tls_key").map(tilde::expand),
             preferred_host: written.text("preferred_host"),
             allowed_hosts: written.list("allowed_hosts", ','),
             allowed_origins: written
@@ -127,7 +120,7 @@ impl Settings {
                 .map(origin)
                 .collect::<Result<_, _>>()?,
             token_idle: written.duration("token_idle_days", 86_400.0, 90.0)?,
-            dir_roots: roots.into_iter().map(path).collect(),
+            dir_roots: roots.into_iter().map(tilde::expand).collect(),
             poll: written.duration("poll_ms", 0.001, 2000.0)?.max(Duration::from_millis(50)),
             logs_frames: written
                 .text("log_level")

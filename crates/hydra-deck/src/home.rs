@@ -17,6 +17,7 @@ pub const TOKEN_FILE: &str = "token";
 pub const KEY_FILE: &str = "operator.key";
 const ADDRESS_FILE: &str = "running.json";
 const LOOKS_KEPT: usize = 50;
+const NO_USER_FOLDER: &str = "cannot find your home folder; set HYDRA_DECK_HOME";
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -147,14 +148,12 @@ impl Home {
     }
 }
 
-/// MCP clients pass their settings on without a shell to expand the tilde.
 pub fn full_path(path: &Path) -> Result<PathBuf> {
-    Ok(match path.strip_prefix("~") {
-        Ok(rest) => std::path::absolute(user_folder()?.join(rest))?,
-        Err(_) => std::path::absolute(path)?,
-    })
+    let path = tilde::expand(path);
+    anyhow::ensure!(!path.starts_with("~"), NO_USER_FOLDER);
+    Ok(std::path::absolute(path)?)
 }
 
 pub fn user_folder() -> Result<PathBuf> {
-    std::env::home_dir().context("cannot find your home folder; set HYDRA_DECK_HOME")
+    std::env::home_dir().context(NO_USER_FOLDER)
 }

@@ -8,10 +8,10 @@ use piece::{Author, Hand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::MutexGuard;
-use tools::{Refusal, Rules, Target};
+use tools::{Refusal, Rules, Target, blocking};
 
 use crate::intent::Intent;
-use crate::live::{Hydra, blocking};
+use crate::live::Hydra;
 use crate::write::{Standing, Writer};
 
 const FILE: &str = "cues.json";

@@ -8,9 +8,9 @@ use engine::Transition;
 use piece::{Author, Stamp};
 use schemars::JsonSchema;
 use serde::Serialize;
-use tools::Refusal;
+use tools::{Refusal, blocking};
 
-use crate::live::{Hydra, blocking};
+use crate::live::Hydra;
 use crate::refusals;
 use crate::turn::Turn;
 

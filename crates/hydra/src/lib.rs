@@ -1,5 +1,6 @@
 //! The `hydra_*` tools, and the piece that they play.
 
+mod clock;
 mod confinement;
 mod cues;
 mod guards;

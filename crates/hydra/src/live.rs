@@ -12,7 +12,7 @@ use piece::library::Library;
 use piece::{Entry, Hand, Piece, Stamp, Store};
 use show::Show;
 use tokio::sync::{Notify, Semaphore, watch};
-use tools::Refusal;
+use tools::{Refusal, blocking};
 
 use crate::cues::Cues;
 use crate::health::Checkup;
@@ -94,7 +94,7 @@ impl Hydra {
         let cues = Cues::open(&home, &mut damage);
         tabs.share_with_operator("cues", cues.list());
         let hydra = Self(Arc::new(Shared {
-            inputs: inputs::Inputs::open(&home, &engine),
+            inputs: inputs::Inputs::open(&engine),
             show: show.clone(),
             cues: cues.into(),
             showing: Mutex::default(),
@@ -116,10 +116,10 @@ impl Hydra {
             writing_document: Mutex::default(),
         }));
         hydra.show_in_tabs(Transition::Cut, false);
-        tokio::spawn(hydra.clone().share_clock());
         tokio::spawn(hydra.clone().follow_tabs(tab_problems));
         let turn = Turn::first(&hydra).await;
         tokio::spawn(hydra.clone().resume(turn));
+        tokio::spawn(hydra.clone().share_clock());
         tokio::spawn(hydra.clone().follow_engine(events));
         tokio::spawn(hydra.clone().keep_document_fresh());
         tokio::spawn(crate::toolset::controls::run(hydra.clone()));
@@ -210,19 +210,5 @@ impl Hydra {
         if let Err(error) = written.await {
             tracing::warn!("document.json is behind the history: {error}");
         }
-    }
-}
-
-/// Runs file work off the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    finished(tokio::task::spawn_blocking(work).await).await
-}
-
-/// A task's result. Its panic becomes the caller's, and it is cancelled only with the runtime.
-pub(crate) async fn finished<T>(joined: Result<T, tokio::task::JoinError>) -> T {
-    match joined.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        Err(Err(_cancelled)) => std::future::pending().await,
     }
 }

@@ -1,8 +1,9 @@
-//! The engine counts lines within a block. Callers count them in the text that they sent.
+//! Places problems for their reader. The engine counts lines within a block, and callers count them
+//! in the text that they sent.
 
-use engine::Problem;
-use piece::Piece;
+use engine::{Problem, ProblemKind};
 use piece::text::Section;
+use piece::{Piece, Unpaired, unpaired};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,18 +37,33 @@ impl SentText {
     }
 
     pub fn locate(&self, problems: Vec<Problem>, piece: &Piece) -> Vec<Located> {
-        let locate = |problem: Problem| {
+        let locate = |mut problem: Problem| {
+            let block = problem.block.as_ref().and_then(|name| piece.block(name));
+            let code = block.map_or("", |block| &block.code);
+            blame_bracket(&mut problem, code);
             let line = self.line_of(&problem);
             let block_line = problem.line.filter(|_| problem.line != line);
-            let code = quote(&problem, piece);
+            let code = quote(&problem, code);
             Located { problem: Problem { line, ..problem }, block_line, code }
         };
         problems.into_iter().map(locate).collect()
     }
 }
 
-fn quote(problem: &Problem, piece: &Piece) -> Option<String> {
-    let block = piece.block(problem.block.as_ref()?)?;
-    let line = block.code.lines().nth((problem.line? as usize).checked_sub(1)?)?;
+/// Moves a syntax error in `code` back to the bracket or quote that led to it, if one did.
+pub(crate) fn blame_bracket(problem: &mut Problem, code: &str) {
+    // A hint means that the cause is known already.
+    if problem.kind != ProblemKind::Syntax || problem.hint.is_some() {
+        return;
+    }
+    let is_earlier = |it: &Unpaired| problem.line.is_none_or(|line| it.line <= line);
+    if let Some(Unpaired { message, hint, line, column }) = unpaired(code).filter(is_earlier) {
+        (problem.message, problem.hint) = (format!("SyntaxError: {message}"), Some(hint));
+        (problem.line, problem.column) = (Some(line), Some(column));
+    }
+}
+
+fn quote(problem: &Problem, code: &str) -> Option<String> {
+    let line = code.lines().nth((problem.line? as usize).checked_sub(1)?)?;
     Some(line.chars().take(MAX_QUOTED_CHARS).collect())
 }

@@ -8,8 +8,9 @@ use std::time::{Instant, SystemTime};
 use engine::{Block, Event, Problem, Transition};
 use piece::{Author, Hand, Piece, Stamp};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tools::blocking;
 
-use crate::live::{Hydra, blocking};
+use crate::live::Hydra;
 use crate::program;
 use crate::turn::{Hushed, Turn};
 

@@ -7,7 +7,7 @@ use piece::text::{self, Section, TextError};
 use piece::{Author, EditError, FileError, Piece};
 use tools::Refusal;
 
-use crate::problems::SentText;
+use crate::problems::{SentText, blame_bracket};
 use crate::{MEDIA, SKETCHES, program, refusals};
 
 /// A `.js` file, with or without `// @block` lines, or a piece that the deck saved as `.json`.
@@ -44,6 +44,8 @@ impl SketchFile {
     /// Turns each problem's line in its block into the line in a `.js` file.
     pub fn locate(&self, report: &mut Report) {
         for problem in report.errors.iter_mut().chain(&mut report.warnings) {
+            let block = self.program.iter().find(|it| Some(&it.name) == problem.block.as_ref());
+            blame_bracket(problem, block.map_or("", |block| &block.code));
             problem.line = self.lines.line_of(problem);
         }
     }
@@ -65,10 +67,7 @@ pub(crate) fn read_script(home: &Path, named: &str) -> Result<Vec<Section>, Refu
         true => refuse("not_found", &"does not exist"),
         false => refuse("bad_file", &error),
     };
-    let given = match (Path::new(named).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(user_home)) => user_home.join(rest),
-        _ => named.into(),
-    };
+    let given = tilde::expand(named);
     let leaves = || refuse("bad_name", &"leads out of the sketches folder");
     let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
     if given.is_relative() && !given.components().all(descends) {

@@ -16,7 +16,7 @@ use crate::live::Hydra;
 use crate::write::Writer;
 use crate::{changed, program, refusals};
 
-/// How often tabs get the clock, and feeds look for a better surface.
+/// How often feeds look for a better surface.
 const BEAT: Duration = Duration::from_millis(200);
 
 /// Where a picture was drawn, or code was tried.
@@ -81,18 +81,6 @@ impl Hydra {
         });
         self.tabs.share_piece(present.store.last_id(), piece);
         self.clock_is_stale.notify_one();
-    }
-
-    pub(crate) async fn share_clock(self) {
-        loop {
-            self.tabs.wait_for_one().await;
-            if let Ok(engine::Status { stage, .. }) = self.engine.follow().await {
-                let is_partial = stage.blocks.iter().any(|block| block.needs_browser);
-                let at = tabs::epoch_milliseconds();
-                self.tabs.share("clock", json!({"time": stage.time, "speed": stage.speed, "at": at, "isPartial": is_partial}));
-            }
-            _ = tokio::time::timeout(BEAT, self.clock_is_stale.notified()).await;
-        }
     }
 
     pub(crate) async fn share_banner(self) {

@@ -7,9 +7,9 @@ use piece::Piece;
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use tools::Refusal;
+use tools::{Refusal, finished};
 
-use crate::live::{Hydra, finished};
+use crate::live::Hydra;
 use crate::surfaces::Verdict;
 use crate::write::Writer;
 

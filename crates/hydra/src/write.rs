@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use tools::{Call, Refusal, Rules};
+use tools::{Call, Refusal, Rules, blocking};
 
 use crate::confinement::Confinement;
 use crate::guards::{Measures, Passed, Prospect};
-use crate::live::{Hydra, Present, blocking};
+use crate::live::{Hydra, Present};
 use crate::problems::{Located, SentText};
 use crate::surfaces::{Surface, Verdict};
 use crate::turn::Turn;

@@ -13,7 +13,6 @@ mod osc;
 mod setup;
 mod tempo;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -90,7 +89,7 @@ pub struct Inputs(Arc<Shared>);
 
 impl Inputs {
     /// Call inside tokio. Nothing is opened until it is asked for.
-    pub fn open(_home: &Path, engine: &engine::Engine) -> Self {
+    pub fn open(engine: &engine::Engine) -> Self {
         let inputs = Self(Arc::new(Shared {
             engine: engine.clone(),
             state: Mutex::default(),

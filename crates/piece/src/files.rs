@@ -122,7 +122,9 @@ pub(crate) fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
 
 pub(crate) fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
     file.as_file().sync_all()?;
-    file.persist(path)?;
+    // Unlike tempfile's, this rename also replaces a file that is being read on Windows.
+    let written = file.into_temp_path().keep()?;
+    fs::rename(&written, path).inspect_err(|_| _ = fs::remove_file(&written))?;
     // Makes the new name durable. Windows and some network drives cannot sync a folder.
     _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows a GPU, a socket or a clock. Callers pass the time in.
 
+mod brackets;
 mod change;
 mod files;
 mod journal;
@@ -15,6 +16,7 @@ mod store;
 pub mod text;
 mod tokens;
 
+pub use brackets::{Unpaired, unpaired};
 pub use change::{Entry, Stamp};
 pub use files::{FileError, read_side_file, read_text, read_versioned, write_side_file};
 pub use piece::{Author, Block, EditError, Hand, MAX_BLOCKS, MAX_CODE_BYTES, Piece, Step};

@@ -34,7 +34,7 @@ impl Document {
     }
 
     fn read(path: &Path) -> Result<Self, FileError> {
-        let document: Self = files::parse_versioned(&files::read_text(path)?)?;
+        let document: Self = files::read_versioned(path)?;
         Ok(Self { piece: document.piece.verified().map_err(FileError::Damaged)?, ..document })
     }
 }

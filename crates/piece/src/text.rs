@@ -9,7 +9,7 @@ use crate::tokens::{Kind, tokens};
 
 pub const MAX_NAME_CHARS: usize = 64;
 /// The name of code that has no `// @block` line above it.
-pub const UNNAMED: &str = "main";
+const UNNAMED: &str = "main";
 /// A full piece with its marker lines, and room for blank lines.
 pub const MAX_TEXT_BYTES: usize = 2 * MAX_CODE_BYTES;
 

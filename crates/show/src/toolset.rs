@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tools::{
     Call, Effect, Need, NoArguments, Object, Refusal, Registry, Rule, Rules, Tool, Toolset,
+    blocking,
 };
 
 use crate::{Report, Settings, Show};
@@ -135,15 +136,6 @@ async fn settled(show: &Show, call: &Call, note: Option<String>) -> Status {
     status(show, call, notes)
 }
 
-async fn on_disk<T: Send + 'static>(
-    show: &Show,
-    work: impl FnOnce(Show) -> T + Send + 'static,
-) -> Result<T, Refusal> {
-    let show = show.clone();
-    let done = tokio::task::spawn_blocking(move || work(show)).await;
-    done.map_err(|error| Refusal::internal(format!("{error}.")))
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct StartArguments {
     /// What agents may change: `block:NAME`, `knob:NAME`, `knob:NAME=0..0.5`, `object:NAME`,
@@ -160,7 +152,8 @@ async fn start(show: Show, call: Call, arguments: StartArguments) -> Result<Stat
             found.map_err(|refusal| Refusal::new("bad_rule", refusal.say, refusal.hint))?;
         }
     }
-    let note = on_disk(&show, |show| show.0.lock.start(rules)).await??;
+    let own = show.clone();
+    let note = blocking(move || own.0.lock.start(rules)).await?;
     Ok(settled(&show, &call, note).await)
 }
 
@@ -176,7 +169,8 @@ async fn end(show: Show, call: Call, NoArguments {}: NoArguments) -> Result<Stat
         );
         return Err(refusal.with(tools::ASKS_TO_END, true));
     }
-    let note = on_disk(&show, |show| show.0.lock.end()).await?;
+    let own = show.clone();
+    let note = blocking(move || own.0.lock.end()).await;
     Ok(settled(&show, &call, note).await)
 }
 
@@ -234,7 +228,7 @@ async fn journal(show: Show, _: Call, arguments: JournalArguments) -> Result<Ent
             && tool.as_deref().is_none_or(|tool| text("tool") == Some(tool))
             && !(refused && text("outcome") == Some("ok"))
     };
-    let entries = on_disk(&show, move |show| show.0.journal.newest(limit, is_wanted)).await?;
+    let entries = blocking(move || show.0.journal.newest(limit, is_wanted)).await;
     Ok(Entries { entries })
 }
 
@@ -261,7 +255,8 @@ async fn operate(show: Show, call: Call, arguments: OperateArguments) -> Result<
             settings.allow_strobes = allow_strobes.unwrap_or(settings.allow_strobes);
             settings.fps = fps.unwrap_or(settings.fps);
         };
-        notes.extend(on_disk(&show, move |show| show.0.lock.set(change)).await?);
+        let own = show.clone();
+        notes.extend(blocking(move || own.0.lock.set(change)).await);
     }
     if dismiss {
         show.0.watchdog.dismiss_alerts();

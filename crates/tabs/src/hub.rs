@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 use axum::extract::ws::Utf8Bytes;
 use engine::{Folders, Problem};
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
 use crate::Tab;
+use crate::clock::Handover;
 use crate::feeds::Feeds;
 use crate::media::Media;
 use crate::protocol::{Hello, Role, Status, TabState};
@@ -33,6 +35,7 @@ pub(crate) struct Hub {
     pub problems: mpsc::Sender<Problem>,
     pub media: Mutex<Media>,
     pub feeds: Feeds,
+    pub handover: Mutex<Handover>,
     topic_versions: AtomicU64,
     last_tab_id: AtomicU64,
     last_change: AtomicU64,
@@ -55,6 +58,7 @@ impl Tabs {
                 problems,
                 media,
                 feeds,
+                handover: Mutex::new(Handover::OpenSince(Instant::now())),
                 topic_versions,
                 last_tab_id,
                 last_change,
@@ -151,6 +155,9 @@ impl Tabs {
         origin: String,
         is_operator: bool,
     ) -> Option<(Arc<Tab>, mpsc::Receiver<Value>)> {
+        if let Some(clock) = hello.clock {
+            self.offer_clock(clock);
+        }
         let id = self.0.last_tab_id.fetch_add(1, Relaxed) + 1;
         let (tab, unsent) = Tab::new(id, hello.adapter, origin, hello.role, is_operator);
         let has_joined = self.0.tabs.send_if_modified(|tabs| {

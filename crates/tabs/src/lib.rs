@@ -6,6 +6,7 @@
 
 mod access;
 mod assets;
+mod clock;
 mod connection;
 mod copies;
 mod feeds;
@@ -19,7 +20,7 @@ pub use access::{Access, extension_pass};
 pub use assets::extension_files;
 pub use feeds::Heard;
 pub use hub::Tabs;
-pub use protocol::{Adapter, Editor, Status, TabState};
+pub use protocol::{Adapter, Clock, Editor, Status, TabState};
 pub use routes::{Site, routes};
 pub use tab::{NoAnswer, Tab};
 

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::epoch_milliseconds;
+
 /// Where a tab's Hydra lives.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +33,25 @@ pub struct Hello {
     pub role: Option<Role>,
     pub key: Option<String>,
     pub ticket: Option<String>,
+    /// The last that it had from a deck, by which it has played since.
+    pub clock: Option<Clock>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Clock {
+    pub time: f64,
+    pub speed: f64,
+    /// When `time` was read, in [`epoch_milliseconds`].
+    pub at: f64,
+    /// The engine cannot run all of the piece, so it may not know the speed.
+    pub is_partial: bool,
+}
+
+impl Clock {
+    pub fn time_now(&self) -> f64 {
+        self.time + self.speed * (epoch_milliseconds() - self.at) / 1000.0
+    }
 }
 
 /// What a tab says of itself.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tools::Refusal;
+use tools::{Refusal, blocking};
 
 use crate::{
     Toolbox,
@@ -59,12 +59,6 @@ impl Stock {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder: Folder(folder), entries: BTreeMap::new(), is_watched: false }
     }
-}
-
-/// For work on the disk.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 impl Toolbox {

@@ -63,7 +63,7 @@ impl Settings {
     }
 
     pub fn folder(&self, home: &Path) -> PathBuf {
-        home.join(expanded(&self.folder))
+        home.join(tilde::expand(&self.folder))
     }
 
     pub fn time_limit(&self) -> Duration {
@@ -74,13 +74,6 @@ impl Settings {
     pub fn python(&self) -> Option<PathBuf> {
         let usual = if cfg!(windows) { "python" } else { "python3" };
         let named = self.python.as_str().or((self.python == true).then_some(usual))?;
-        Some(expanded(Path::new(named)))
-    }
-}
-
-fn expanded(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(user)) => user.join(rest),
-        _ => path.into(),
+        Some(tilde::expand(named))
     }
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tools::{Call, Effect, Need, Object, Refusal, Registry, Tool, Toolset};
+use tools::{Call, Effect, Need, Object, Refusal, Registry, Tool, Toolset, blocking};
 
 use crate::{
     Toolbox,
     folder::{File, MAX_SOURCE_BYTES},
-    keeper::{Entry, Source, blocking, described, invalid},
+    keeper::{Entry, Source, described, invalid},
     protocol::Failure,
 };
 

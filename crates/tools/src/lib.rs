@@ -46,6 +46,7 @@ mod rules;
 mod schema;
 mod script;
 mod shelf;
+mod tasks;
 mod tool;
 
 pub use activity::Activity;
@@ -55,12 +56,13 @@ pub use gate::{Call, Gate};
 pub use lock::{ASKS_TO_END, Mode, Need, Policy, show_locked};
 pub use nearest::nearest;
 pub use outcome::{
-    MAX_PICTURE_BYTES, MAX_PICTURE_SIDE, Outcome, Pictured, Refusal, Reply, Success, blocking,
+    MAX_PICTURE_BYTES, MAX_PICTURE_SIDE, Outcome, Pictured, Refusal, Reply, Success,
 };
 pub use reference::reference_page;
 pub use registry::Registry;
 pub use rules::{Range, Rule, Rules, Target};
 pub use shelf::Shelf;
+pub use tasks::{blocking, finished};
 pub use tool::{Effect, NoArguments, Spec, Tool, Toolset, Toolsets};
 
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -13,14 +13,6 @@ pub const MAX_PICTURE_BYTES: usize = 700_000;
 
 pub type Outcome = Result<Success, Refusal>;
 
-/// For a handler's work on the disk, or long work on the processor.
-pub async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|error| Err(Refusal::internal(format!("{error}."))))
-}
-
 /// A result as the doors see it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Success {

@@ -52,7 +52,7 @@ impl Settings {
             settings.folder = Some(path_from(home, &folder));
         }
         let roots = variable("TOUCHBRIDGE_TOX_ROOTS");
-        settings.tox_roots.extend(roots.iter().flat_map(env::split_paths));
+        settings.tox_roots.extend(roots.iter().flat_map(env::split_paths).map(tilde::expand));
         Ok(settings)
     }
 
@@ -90,11 +90,7 @@ impl Settings {
 
 /// `~` is the user's folder, and a relative path starts at the deck's home.
 fn path_from(home: &Path, text: &str) -> PathBuf {
-    let path = Path::new(text.trim());
-    match (path.strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(user)) => user.join(rest),
-        _ => home.join(path),
-    }
+    home.join(tilde::expand(text.trim()))
 }
 
 pub fn own_folder(home: &Path) -> PathBuf {

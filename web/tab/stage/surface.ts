@@ -5,7 +5,6 @@ import type { Surface } from "../../runtime/surface.ts";
 import { Canvas } from "../canvas.ts";
 import { destroy } from "../sweeper.ts";
 import { loadImage, loadScript, openMoving, type Locate } from "./media.ts";
-import { nearest } from "./nearest.ts";
 
 const MAX_SIDE = 8192;
 
@@ -102,7 +101,6 @@ export function createSurface(locate: Locate, isScratch: boolean): Surface {
     evaluate,
     indexOfColumn: (_, column) => column,
     shaderLog,
-    nearest,
     loadScript: (target) => loadScript(locate, target),
     async loadImage(target, _, options) {
       const run = current;

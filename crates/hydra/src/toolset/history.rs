@@ -4,11 +4,11 @@ use engine::Transition;
 use piece::{Entry, Hand, HistoryError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tools::{Effect, Refusal};
+use tools::{Effect, Refusal, blocking};
 
 use super::reading::Document;
 use super::{Asker, Tools, WriteResult};
-use crate::live::{Hydra, Present, blocking};
+use crate::live::{Hydra, Present};
 use crate::write::Edit;
 use crate::{changed, refusals};
 

@@ -8,12 +8,12 @@ use piece::library::{LibraryError, SaveRequest, Sketch, sketch_name};
 use piece::{Author, Moving, Piece, SettingValue, link};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tools::{Effect, NoArguments, Pictured, Refusal};
+use tools::{Effect, NoArguments, Pictured, Refusal, blocking};
 
 use super::blocks::{MAX_FADE_SECONDS, perform};
 use super::{Asker, Tools, WriteResult, yes};
 use crate::intent::Intent;
-use crate::live::{Hydra, blocking};
+use crate::live::Hydra;
 use crate::looking::Shown;
 use crate::problems::SentText;
 use crate::timing::At;
@@ -173,7 +173,7 @@ fn not_loaded(hydra: &Hydra, name: &str, error: LibraryError) -> Refusal {
     if !matches!(error, LibraryError::NotFound(_)) {
         return refusals::library(error);
     }
-    let saved = hydra.library.list("").unwrap_or_default().sketches;
+    let saved = hydra.library.list("", SystemTime::now()).unwrap_or_default().sketches;
     let nearest = tools::nearest(name, saved.iter().map(|sketch| sketch.name.as_str()));
     refusals::library(error).with("nearest", nearest)
 }
@@ -184,7 +184,9 @@ async fn sketches(
     arguments: SketchesArguments,
 ) -> Result<Sketches, Refusal> {
     let SketchesArguments { query, limit, offset } = arguments;
-    let listing = blocking(move || hydra.library.list(&query)).await.map_err(refusals::library)?;
+    let listing = blocking(move || hydra.library.list(&query, SystemTime::now()))
+        .await
+        .map_err(refusals::library)?;
     Ok(Sketches {
         total: listing.sketches.len(),
         sketches: listing.sketches.into_iter().skip(offset).take(limit).collect(),

@@ -1,4 +1,5 @@
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use piece::Piece;
 use piece::library::{Library, LibraryError, SaveRequest, Sketch, sketch_name};
@@ -41,14 +42,39 @@ fn case_and_accent_encoding_do_not_make_another_sketch() {
     let saved = save(&library, "Café", false).unwrap();
     assert_eq!(saved.tags, ["Warm"]);
     assert!(matches!(save(&library, "CAFE\u{301}", false), Err(LibraryError::Exists(_))));
-    assert_eq!(library.list("WARM caf").unwrap().sketches, std::slice::from_ref(&saved));
-    assert_eq!(library.list("cold").unwrap().sketches, []);
+    assert_eq!(library.list("WARM caf", at(0)).unwrap().sketches, std::slice::from_ref(&saved));
+    assert_eq!(library.list("cold", at(0)).unwrap().sketches, []);
 
     fs::rename(&saved.path, library.folder().join("CAFE\u{301}.JSON")).unwrap();
     assert_eq!(library.load("café").unwrap(), piece("Café"));
     save(&library, "café", true).unwrap();
     assert_eq!(library.load("Café").unwrap(), piece("café"));
-    assert_eq!(library.list("").unwrap().sketches.len(), 1);
+    assert_eq!(library.list("", at(0)).unwrap().sketches.len(), 1);
+}
+
+#[test]
+fn a_search_sees_what_was_done_by_hand_since_the_last() {
+    let (_home, library) = library();
+    let path = |name: &str| library.folder().join(name);
+    // Late enough for every file to be remembered.
+    let later = SystemTime::now() + Duration::from_secs(3600);
+    let found = |query| -> Vec<_> {
+        let sketches = library.list(query, later).unwrap().sketches.into_iter();
+        sketches.map(|it| format!("{} {}", it.name, it.thumbnail.is_some())).collect()
+    };
+    save(&library, "a", false).unwrap();
+    assert_eq!(found("warm"), ["a true"]);
+
+    fs::copy(path("a.json"), path("b.json")).unwrap();
+    fs::rename(path("a.png"), path("b.png")).unwrap();
+    assert_eq!(found("warm"), ["a false", "b true"]);
+
+    let edited = fs::read_to_string(path("a.json")).unwrap().replace("Warm", "Cold");
+    fs::write(path("a.json"), edited).unwrap();
+    let file = fs::File::options().write(true).open(path("a.json")).unwrap();
+    file.set_modified(at(0) - Duration::from_secs(1_000_000_000)).unwrap();
+    fs::remove_file(path("b.json")).unwrap();
+    assert_eq!((found("warm"), found("cold")), (vec![], vec!["a false".into()]));
 }
 
 #[test]
@@ -57,7 +83,7 @@ fn a_damaged_sketch_is_reported_and_never_overwritten() {
     save(&library, "good", false).unwrap();
     fs::write(library.folder().join("cut.json"), "{\"vers").unwrap();
     fs::write(library.folder().join("new.json"), "{\"version\": 2}").unwrap();
-    let listing = library.list("").unwrap();
+    let listing = library.list("", at(0)).unwrap();
     assert_eq!(listing.sketches.len(), 1);
     assert!(listing.damaged[0].contains("cut.json is damaged"));
     assert!(listing.damaged[1].contains("new.json has format version 2"));

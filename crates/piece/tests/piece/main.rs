@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod brackets;
 mod editing;
 mod history;
 mod library;

@@ -99,7 +99,7 @@ async fn save_increment(bridge: Bridge, call: Call, _: NoArguments) -> Result<Wr
     let mut status =
         bridge.look().await.and_then(|it| it.status.clone().ok_or_else(|| it.refusal()))?;
     status.project = super::typed(open)?;
-    let file = blocking(move || Ok(Series::of(&status)?.next_file())).await?;
+    let file = blocking(move || Series::of(&status).map(|series| series.next_file())).await?;
     let params = json!({ "file": file.to_string_lossy() });
     super::typed(bridge.send_for(&call, "project.save_new", params).await?)
 }

@@ -7,12 +7,12 @@ use piece::{AudioSetting, SettingValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tabs::Heard;
-use tools::{Effect, Pictured, Refusal};
+use tools::{Effect, Pictured, Refusal, blocking};
 
 use super::super::instrument::write_settings;
 use super::super::{Asker, Tools, reads_when_bare, yes};
 use super::{refresh, refusal, room};
-use crate::live::{Hydra, blocking};
+use crate::live::Hydra;
 use crate::looking::Shown;
 
 /// How long an answer waits for the first sound, and how much of it the levels are then taken from.
@@ -181,7 +181,7 @@ async fn audio(
     let listing = tokio::spawn(blocking(inputs::audio_devices));
     let source = chosen_source(&hydra, &arguments)?;
     let Arguments { enable, bins, smooth, cutoff, scale, show, look, .. } = arguments;
-    let (devices, devices_error) = match crate::live::finished(listing.await).await {
+    let (devices, devices_error) = match tools::finished(listing.await).await {
         Ok(devices) => (devices, None),
         Err(fault) => (Vec::new(), Some(fault.to_string())),
     };

@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime};
 
 use inputs::{AudioSource, Setup};
 use tokio::sync::Mutex;
+use tools::blocking;
 
-use crate::live::{Hydra, blocking};
+use crate::live::Hydra;
 
 const FILE: &str = "inputs.json";
 /// A control is learnt between calls.

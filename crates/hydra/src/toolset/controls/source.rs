@@ -6,12 +6,12 @@ use engine::{Look, Size, Source, SourceStatus, Transition};
 use piece::{Moving, SettingValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tools::{Effect, Pictured, Refusal};
+use tools::{Effect, Pictured, Refusal, blocking};
 
 use super::super::instrument::write_settings;
 use super::super::reading::status;
 use super::super::{Asker, Tools, yes};
-use crate::live::{Hydra, Present, blocking};
+use crate::live::{Hydra, Present};
 use crate::looking::Shown;
 use crate::write::{Edit, Writer};
 
