@@ -47,7 +47,7 @@ function row(onSubmit: () => unknown, ...parts: HTMLElement[]): HTMLElement {
   return h("form", { className: "row", onsubmit }, ...parts);
 }
 
-function sound(link: Link): Omit<Panel, "title"> {
+function sound(link: Link): Omit<Panel, "title"> & { poll(): unknown } {
   const [state, inputs] = [h("p", "quiet"), h("select", { ariaLabel: "Sound input" })];
   const file = h("input", {
     placeholder: "A file's path, or its name in media/",
@@ -55,13 +55,18 @@ function sound(link: Link): Omit<Panel, "title"> {
     required: true,
   });
   const aloud = h("input", { type: "checkbox" });
+  let [isSettled, listed] = [true, ""];
 
   async function call(args?: object): Promise<void> {
+    isSettled = true;
     const answer = await link.call<Hearing>("hydra_audio", args);
     if (!answer.ok) return tell(answer);
     const { status, name, reason, peak_db, devices } = answer;
     const facts = [status.replace("_", " "), name, reason, peak_db && `peak ${peak_db} dB`];
     fill(state, facts.filter(Boolean).join(", "));
+    isSettled = !["opening", "pending_permission"].includes(status);
+    if (listed === JSON.stringify(devices)) return;
+    listed = JSON.stringify(devices);
     const chosen = inputs.value;
     fill(
       inputs,
@@ -92,7 +97,8 @@ function sound(link: Link): Omit<Panel, "title"> {
       h("button", "", "Play"),
     ),
   );
-  return { element, show: () => call() };
+  // Each call lists the devices, which is too much to ask of them all evening.
+  return { element, show: () => call(), poll: () => isSettled || call() };
 }
 
 function videoOut(link: Link): Omit<Panel, "title"> & { poll(): unknown } {
@@ -192,7 +198,7 @@ export function rig(link: Link): Panel {
     h("h2", "", "Recording"),
     recording.element,
   );
-  const poll = (): unknown => Promise.all([outputs.poll(), recording.poll()]);
+  const poll = (): unknown => Promise.all([hearing, outputs, recording].map((part) => part.poll()));
   setInterval(() => element.isConnected && poll(), POLL_MS);
   return {
     title: "Rig",
