@@ -217,6 +217,19 @@ test("an allowed block cannot edit its knob past a rule's range", async (t) => {
   assert.equal((await deck.call("hydra_knob")).knobs[0].value, 0.4);
 });
 
+test("an allowed block cannot bring its knob back to where it was left, past a rule's range", async (t) => {
+  const deck = await smallDeck(t);
+  const fx = (value: number) => ({ name: "fx", code: `solid(knob('glow', ${value})).out()` });
+  await accepted(deck.call("hydra_block", fx(0.3)));
+  await accepted(deck.call("hydra_knob", { name: "glow", value: 0.9 }));
+  // A link holds the knobs, so this stores the move.
+  await accepted(deck.call("hydra_share_url"));
+  await accepted(deck.call("hydra_block", fx(0.2)));
+  await lock(deck, "block:fx", "knob:glow=0..0.5");
+  assert.match((await locked(deck, "hydra_block", fx(0.3))).say, /the knob "glow" at 0\.9/);
+  await accepted(deck.call("hydra_block", fx(0.31)));
+});
+
 test("a check or a preview says what the lock would make of the write", async (t) => {
   const deck = await confined(t);
   const [own, other] = ["solid(0, 1, 0).out(o1)", "solid(0, 1, 0).out(o0)"];

@@ -2,7 +2,7 @@
 //! timers too (`web/runtime/confinement.ts`); this works out the grant, and words the refusal.
 
 use engine::{BlockFacts, ProblemKind, Report};
-use piece::Piece;
+use piece::{Piece, Setting, SettingValue};
 use tools::{Refusal, Rule, Rules, Target, show_locked};
 
 const OUTPUT: &str = "output:";
@@ -16,6 +16,7 @@ pub(crate) struct Confinement {
     held: Vec<String>,
     granted: Vec<String>,
     rules: Rules,
+    settings: Vec<Setting>,
 }
 
 impl Confinement {
@@ -34,7 +35,8 @@ impl Confinement {
         let mut granted: Vec<_> = outputs.chain(held.clone()).collect();
         granted.sort();
         granted.dedup();
-        Self { block: block.into(), held, granted, rules: rules.clone() }
+        let settings = piece.settings().into();
+        Self { block: block.into(), held, granted, rules: rules.clone(), settings }
     }
 
     pub fn impose(&self, piece: Piece) -> Piece {
@@ -83,27 +85,45 @@ impl Confinement {
     fn judge_knobs(&self, facts: Option<&BlockFacts>) -> Result<(), Refusal> {
         let Self { held, rules, .. } = self;
         let edited = facts.iter().flat_map(|it| &it.holds).filter(|claim| !held.contains(claim));
-        for (name, value) in edited.filter_map(|claim| declared_knob(claim)) {
+        for (name, [initial, min, max]) in edited.filter_map(|claim| declared_knob(claim)) {
             let allows = |value| rules.allows(&Target::Knob { name: name.into(), value });
             let is_ranged = rules.iter().any(
                 |rule| matches!(rule, Rule::Knob { range: Some(it), .. } if allows(Some(it.min))),
             );
-            if is_ranged && !allows(Some(value)) && !rules.names_tool("hydra_knob") {
+            let left = self.left_at(name, initial).map(|value| value.max(min).min(max));
+            let past = [Some(initial), left].into_iter().flatten().find(|&it| !allows(Some(it)));
+            if let Some(value) = past.filter(|_| is_ranged && !rules.names_tool("hydra_knob")) {
                 let mut refusal =
                     show_locked(&format!("no rule allows the knob {name:?} at {value}"));
-                refusal.hint =
-                    "Keep its declaration as it is, or give it a value within the rule.".into();
+                refusal.hint = if value == initial {
+                    "Keep its declaration as it is, or give it a value within the rule.".into()
+                } else {
+                    format!(
+                        "Declared at {initial}, it is where it was left. Give it another value."
+                    )
+                };
                 return Err(refusal.with("allow", rules));
             }
         }
         Ok(())
     }
+
+    /// Where the knob was left when its code last started it at `declared`. It returns there.
+    fn left_at(&self, knob: &str, declared: f64) -> Option<f64> {
+        self.settings.iter().find_map(|setting| match &setting.value {
+            SettingValue::Knob { name, value, initial } if name == knob && *initial == declared => {
+                Some(*value)
+            }
+            _ => None,
+        })
+    }
 }
 
-/// The name and the value in `knob:NAME=VALUE MIN MAX`.
-fn declared_knob(claim: &str) -> Option<(&str, f64)> {
+/// The name and the numbers in `knob:NAME=VALUE MIN MAX`.
+fn declared_knob(claim: &str) -> Option<(&str, [f64; 3])> {
     let (name, numbers) = claim.strip_prefix("knob:")?.rsplit_once('=')?;
-    Some((name, numbers.split(' ').next()?.parse().ok()?))
+    let numbers: Vec<f64> = numbers.split(' ').flat_map(str::parse).collect();
+    Some((name, numbers.try_into().ok()?))
 }
 
 /// `setting:speed=2` is "speed to 2".
