@@ -26,6 +26,24 @@ const HOLDS_A_FLASH =
   "let frame = 0; update = () => frame++; src(o0).add(solid(0, 0, () => +(frame < 5))).out()";
 const HOLDS = "src(o0).out()";
 
+test("an edit of numbers compiles nothing, and looks as it renders", async (t) => {
+  const deck = await smallDeck(t);
+  const play = async (code: string) => {
+    const answer = await accepted(deck.call("hydra_block", { name: "a", code, look: true }));
+    return [colourOf(answer), (await state(deck)).engine.shaders_compiled];
+  };
+  const [first, compiled] = await play("solid(1, 0, 0).add(solid(0, 0, 1), 0).out()");
+  assert.equal(first, "ff0000");
+  assert.deepEqual(await play("solid(0, 0.2, -1).add(solid(0, 0, 2), 1).out()"), [
+    "0033ff",
+    compiled,
+  ]);
+  // With its 0 lifted, red and blue would be 0 / 0.
+  const [grey, more] = await play("osc(0, 0, 0).out()");
+  assert.match(grey, /^(7f|80){3}$/);
+  assert.ok(more > compiled);
+});
+
 test("timers and update belong to their block", async (t) => {
   const deck = await smallDeck(t);
   await write(deck, "base", "level = 0; solid(() => level, 0, 0).out()");

@@ -43,7 +43,6 @@ interface Host {
   ready(api: object): void;
   enter(block: string): void;
   evaluate(code: string, file: string): unknown;
-  nearest(name: string, candidates: string[]): string | undefined;
   load(
     id: number,
     kind: "script" | "image" | "flipped-image" | "video",

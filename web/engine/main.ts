@@ -1,5 +1,6 @@
 // Boots Hydra in QuickJS, and hands the engine's Rust half the calls that drive it.
 import "./window.ts";
+import type { Chain } from "hydra-synth";
 import { rehearseBeat } from "../runtime/audio.ts";
 import { failLater } from "../runtime/exceptions.ts";
 import { functionTable } from "../runtime/functions.ts";
@@ -20,6 +21,7 @@ import {
 import { globals } from "../runtime/surface.ts";
 import { advanceTimers, dueTimers, fireTimer, nextDue, now } from "../runtime/timers.ts";
 import { host, type TextureHandle } from "./host.ts";
+import { markTypedNumbers } from "./numbers.ts";
 import { engine, finishLoad } from "./surface.ts";
 import { handleOf } from "./textures.ts";
 
@@ -28,6 +30,7 @@ const { hydra } = engine;
 const { parse, stringify } = JSON;
 
 install(engine);
+markTypedNumbers(Object.getPrototypeOf(hydra.generator.sourceClass.prototype) as Chain);
 watchEntries((run) => host.enter(run.block.name));
 globals.hydraSynth = hydra;
 

@@ -88,7 +88,6 @@ export const engine: Surface = {
   evaluate: host.evaluate,
   indexOfColumn,
   hasBrowser: false,
-  nearest: host.nearest,
   shaderLog(frag, stock) {
     const compiled = host.compile(frag, stock);
     return typeof compiled === "string" ? compiled : undefined;

@@ -59,7 +59,6 @@ export interface Surface {
   /** What `draw` puts on the canvas, as a framebuffer laid out like an output's. */
   offscreen(draw: Draw, props: object): Framebuffer;
   show(framebuffer: Framebuffer): void;
-  nearest?(name: string, candidates: string[]): string | undefined;
 }
 
 export let surface: Surface;

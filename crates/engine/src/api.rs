@@ -253,6 +253,7 @@ pub struct Status {
     /// Frames drawn in the last second.
     pub fps: f64,
     pub frames_drawn: u64,
+    pub shaders_compiled: u64,
     pub stage: Stage,
     /// Only while it is watched.
     pub vitals: Option<Vitals>,

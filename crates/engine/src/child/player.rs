@@ -78,6 +78,7 @@ impl Player {
         if std::mem::replace(&mut self.tidied, self.revision) != self.revision {
             self.session.collect_garbage();
             self.workshop.forget_old_shaders(self.program.len());
+            return_free_memory();
         }
         while self.spares.len() < SESSIONS_PER_CHANGE {
             self.spares.push(Session::new(&self.workshop, false)?);
@@ -284,4 +285,13 @@ fn silence(program: &mut Vec<Block>, problem: Problem) -> Result<(), EngineError
         .ok_or_else(|| EngineError::Failed(problem.message.clone()))?;
     announce(Event::Misbehaved { block, problem });
     Ok(())
+}
+
+/// A driver's compiler needs many megabytes for a moment, which glibc would keep for good.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::flash::{self, Flash, FlashMeter, Sample};
-use crate::gpu::Gpu;
+use crate::gpu::{Capture, Gpu};
 use crate::protocol::{Answer, Audition};
-use crate::script::{Detail, Fault, Session, Workshop};
+use crate::script::{Detail, Fault, Motion, Session, Workshop};
 use crate::{EngineError, Rehearsal, Report, Size};
 
 const FRAME_SECONDS: f64 = 1.0 / 60.0;
@@ -19,7 +19,36 @@ const SHOW_SECONDS: f64 = 8.0;
 const TIME_LIMIT: Duration = Duration::from_secs(1);
 const FRAMES_PER_BATCH: usize = 15;
 /// Stripes as fine as the grid can look like a flash on it, so a second size must agree.
-const SECOND_OPINION: Size = Size { width: 250, height: 141 };
+const SECOND_OPINION: Size = Size { width: 181, height: 102 };
+
+/// Frames on their way back from the GPU, each with its time.
+type Batch = Vec<(f64, Capture)>;
+
+/// How far a rehearsal has played.
+struct Clock {
+    started: Instant,
+    seconds: f64,
+    step: f64,
+    /// The id of the last frame.
+    shown: u64,
+}
+
+impl Clock {
+    fn is_late(&self) -> bool {
+        self.started.elapsed() > TIME_LIMIT
+    }
+
+    fn tick(&mut self, session: &Session) -> Result<(), Fault> {
+        let ticking = Instant::now();
+        session.tick(self.step * 1000.0, false)?;
+        self.seconds += self.step;
+        if self.is_late() {
+            // A slow script makes fewer frames on the screen too.
+            self.step = self.step.max(ticking.elapsed().as_secs_f64());
+        }
+        Ok(())
+    }
+}
 
 struct Run<'a> {
     workshop: &'a Workshop,
@@ -53,63 +82,72 @@ impl<'a> Run<'a> {
         Ok(Self { workshop, gpu: workshop.gpu()?, session, audition })
     }
 
-    /// The worst second, and how many seconds were seen.
-    fn flashes(&self) -> Result<(Flash, f64), Fault> {
-        let Self { gpu, session, audition, .. } = self;
+    /// How many seconds to look at, given what has been seen so far.
+    fn span(&self, motion: Motion, worst: Flash, clock: &Clock) -> f64 {
+        if clock.is_late() {
+            GLANCE_SECONDS
+        } else if self.audition.is_thorough {
+            SHOW_SECONDS
+        } else if motion.moves_in_steps
+            || self.glide_seconds() > 0.0
+            || worst.flashes_per_second >= 1.0
+        {
+            LONG_SECONDS
+        } else {
+            GLANCE_SECONDS
+        }
+    }
+
+    fn glide_seconds(&self) -> f64 {
+        self.audition.knob.as_ref().map_or(0.0, |knob| knob.seconds)
+    }
+
+    /// Ticks towards `span`, and starts drawing those frames. `None` once it has been reached.
+    fn next_batch(&self, clock: &mut Clock, span: f64) -> Result<Option<Batch>, Fault> {
+        let is_over = |clock: &Clock| clock.seconds >= span - FRAME_SECONDS / 2.0;
+        if is_over(clock) {
+            return Ok(None);
+        }
+        let (mut times, mut frames) = (Vec::new(), Vec::new());
+        for _ in 0..FRAMES_PER_BATCH {
+            if clock.seconds < self.glide_seconds() {
+                let inputs = inputs_after(self.audition, clock.seconds + clock.step);
+                self.session.rehearse_inputs(inputs)?;
+            }
+            clock.tick(self.session)?;
+            // The same frame again cannot add a flash.
+            let frame = self.session.picture(None)?;
+            if std::mem::replace(&mut clock.shown, frame.id) != frame.id {
+                times.push(clock.seconds);
+                frames.push(frame);
+            }
+            if is_over(clock) {
+                break;
+            }
+        }
+        Ok(Some(times.into_iter().zip(self.gpu.capture_all(frames)?).collect()))
+    }
+
+    /// The worst second, and how many seconds were seen. It looks no further once that is `enough`.
+    fn flashes(&self, enough: f64) -> Result<(Flash, f64), Fault> {
+        let Self { gpu, session, .. } = self;
         let motion = session.motion(None)?;
-        let glide_seconds = audition.knob.as_ref().map_or(0.0, |knob| knob.seconds);
         (0..=motion.lag).try_for_each(|_| session.tick(0.0, true))?;
         // The driver compiles while the script runs ahead.
         let first = session.picture(None)?;
-        let mut last_shown = first.id;
-        let mut drawing = Some((vec![0.0], gpu.capture_all(vec![first])?));
+        let mut drawing = Some(vec![(0.0, gpu.capture(&first)?)]);
+        let mut clock =
+            Clock { started: Instant::now(), seconds: 0.0, step: FRAME_SECONDS, shown: first.id };
         let (mut meter, mut worst) = (FlashMeter::new(), Flash::default());
-        let (started, mut seconds, mut step) = (Instant::now(), 0.0, FRAME_SECONDS);
-        while let Some((drawn_at, captures)) = drawing.take() {
-            let wanted = if started.elapsed() > TIME_LIMIT {
-                GLANCE_SECONDS
-            } else if audition.is_thorough {
-                SHOW_SECONDS
-            } else if motion.moves_in_steps
-                || glide_seconds > 0.0
-                || worst.flashes_per_second >= 1.0
-            {
-                LONG_SECONDS
-            } else {
-                GLANCE_SECONDS
-            };
-            let (mut times, mut frames) = (Vec::new(), Vec::new());
-            let is_over = |seconds| seconds >= wanted - FRAME_SECONDS / 2.0;
-            let has_more = !is_over(seconds);
-            for _ in 0..FRAMES_PER_BATCH {
-                if is_over(seconds) {
-                    break;
-                }
-                if seconds < glide_seconds {
-                    session.rehearse_inputs(inputs_after(audition, seconds + step))?;
-                }
-                let ticking = Instant::now();
-                session.tick(step * 1000.0, false)?;
-                seconds += step;
-                // A slow script makes fewer frames on the screen too.
-                let took = ticking.elapsed().as_secs_f64();
-                step = if started.elapsed() > TIME_LIMIT { took.max(step) } else { step };
-                // The same frame again cannot add a flash.
-                let frame = session.picture(None)?;
-                if std::mem::replace(&mut last_shown, frame.id) != frame.id {
-                    times.push(seconds);
-                    frames.push(frame);
-                }
-            }
-            if has_more {
-                drawing = Some((times, gpu.capture_all(frames)?));
-            }
-            for (time, capture) in drawn_at.into_iter().zip(captures) {
+        while let Some(drawn) = drawing.filter(|_| worst.flashes_per_second < enough) {
+            let span = self.span(motion, worst, &clock);
+            drawing = self.next_batch(&mut clock, span)?;
+            for (time, capture) in drawn {
                 let sample = gpu.read(&capture, |rgba| Sample::of(capture.size, rgba))?;
                 worst = worst.worse(meter.add(&sample, time));
             }
         }
-        Ok((worst, seconds))
+        Ok((worst, clock.seconds))
     }
 
     /// The script's time and the drawing's, for the screen and for feedback that nobody watches.
@@ -158,12 +196,13 @@ fn measure(
 ) -> Result<Rehearsal, Fault> {
     let run = Run::start(workshop, session, audition, flash::GRID)?;
     run.gpu.many_frames_ahead.set(audition.is_fed);
-    let (mut flash, mut seconds) = run.flashes()?;
+    let (mut flash, mut seconds) = run.flashes(f64::INFINITY)?;
     let frame_ms = run.frame_ms()?;
     let shaders = if audition.is_fed { run.session.shaders_drawn() } else { Vec::new() };
     if flash.breaks_rule() {
         let session = Session::new(workshop, false)?;
-        (flash, seconds) = Run::start(workshop, &session, audition, SECOND_OPINION)?.flashes()?;
+        (flash, seconds) = Run::start(workshop, &session, audition, SECOND_OPINION)?
+            .flashes(flash.flashes_per_second)?;
     }
     Ok(Rehearsal { frame_ms, flash, seconds: (seconds * 100.0).round() / 100.0, shaders })
 }

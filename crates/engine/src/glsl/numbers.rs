@@ -11,7 +11,8 @@ const MAX_NUMBERS: usize = 512;
 
 /// The source with a uniform, declared last, for each number; and the numbers.
 ///
-/// Only whole arguments are lifted. 0 and 1 stay, since drivers drop the work that they undo.
+/// Only whole arguments are lifted, and only those that `web/engine/numbers.ts` has marked as
+/// typed. Defaults stay, since drivers drop the work that their zeros and ones undo.
 pub fn lift(source: &str) -> Option<(String, Vec<f32>)> {
     let (before, main) = source.split_at(source.rfind(MAIN)?);
     let tokens = tokenize(main);
@@ -20,12 +21,13 @@ pub fn lift(source: &str) -> Option<(String, Vec<f32>)> {
     for comma in (0..tokens.len()).filter(|&index| tokens[index].text == ",") {
         let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
         let digits = comma + 1 + usize::from(text(comma + 1) == "-");
-        if !matches!(text(digits + 1), "," | ")") || !text(digits).contains('.') {
+        let is_marked = text(digits).contains('.') && text(digits).ends_with('0');
+        if !is_marked || !matches!(text(digits + 1), "," | ")") {
             continue;
         }
         let (start, end) = (offset(comma + 1), offset(digits) + text(digits).len());
-        let number = main[start..end].parse::<f32>().ok().filter(|number| number.is_normal());
-        if let Some(number) = number.filter(|&it| it != 1.0 && numbers.len() < MAX_NUMBERS) {
+        let number = main[start..end].parse::<f32>().ok().filter(|number| number.is_finite());
+        if let Some(number) = number.filter(|_| numbers.len() < MAX_NUMBERS) {
             let _ = write!(body, "{}lifted_{}", &main[copied..start], numbers.len());
             numbers.push(number);
             copied = end;
@@ -43,11 +45,11 @@ mod tests {
     use super::lift;
 
     #[test]
-    fn lifts_whole_arguments_of_the_chain_alone() {
-        let source = "f(a, 2.);void main () { c = g(st, -2.5, 0., 1., 3, 2.*x, 1e-7, 4.); }";
-        let lifted = "f(a, 2.);uniform float lifted_0;uniform float lifted_1;\
-                      void main () { c = g(st, lifted_0, 0., 1., 3, 2.*x, 1e-7, lifted_1); }";
-        assert_eq!(lift(source), Some((lifted.into(), vec![-2.5, 4.0])));
+    fn lifts_whole_typed_arguments_of_the_chain_alone() {
+        let source = "f(a, 2.0);void main () { c = g(st, -2.50, 0., 0.5, 30, 2.0*x, 1e-7, 0.0); }";
+        let lifted = "f(a, 2.0);uniform float lifted_0;uniform float lifted_1;\
+                      void main () { c = g(st, lifted_0, 0., 0.5, 30, 2.0*x, 1e-7, lifted_1); }";
+        assert_eq!(lift(source), Some((lifted.into(), vec![-2.5, 0.0])));
         assert_eq!(lift("void main () { c = g(st, 1.); }"), None);
     }
 
@@ -55,7 +57,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
 
         #[test]
-        fn any_text_keeps_all_but_its_numbers(text in "([,(). é-]|[0-9]\\.?|/\\*|\\*/){0,24}") {
+        fn any_text_keeps_all_but_its_numbers(text in "([,(). é-]|[0-9]\\.?0?|/\\*|\\*/){0,24}") {
             let source = format!("void main () {{{text}");
             let marks = |text: &str| text.matches([',', '(', ')', 'é']).count();
             if let Some((lifted, _)) = lift(&source) {

@@ -1,6 +1,8 @@
 //! Turns a translated shader into a render pipeline.
 
 use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{CANVAS_SAMPLES, FORMAT};
 use crate::glsl::{self, Interface, Translation};
@@ -23,6 +25,7 @@ pub struct Compiler {
     device: wgpu::Device,
     vertex_shaders: [wgpu::ShaderModule; 2],
     is_software: bool,
+    compiled: Arc<AtomicU64>,
 }
 
 fn create_module(device: &wgpu::Device, module: naga::Module) -> wgpu::ShaderModule {
@@ -79,7 +82,16 @@ fn bindings(interface: &Interface) -> Vec<wgpu::BindGroupLayoutEntry> {
 
 impl Compiler {
     pub(super) fn new(device: &wgpu::Device, is_software: bool) -> Self {
-        Self { device: device.clone(), vertex_shaders: vertex_shaders(device), is_software }
+        Self {
+            device: device.clone(),
+            vertex_shaders: vertex_shaders(device),
+            is_software,
+            compiled: Arc::default(),
+        }
+    }
+
+    pub fn compiled(&self) -> u64 {
+        self.compiled.load(Relaxed)
     }
 
     pub fn plain(&self, translation: &Translation, turned: bool) -> Pipeline {
@@ -103,6 +115,7 @@ impl Compiler {
         turned: bool,
         bands: u32,
     ) -> Pipeline {
+        self.compiled.fetch_add(1, Relaxed);
         let device = &self.device;
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,

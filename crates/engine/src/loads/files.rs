@@ -9,9 +9,7 @@ const OPEN_FOLDERS: [&str; 2] = ["media", "sketches"];
 
 /// The real path of a file that the sketch may read. Links are followed before anything is judged.
 pub fn resolve(folders: &Folders, named: &Path, kind: Kind) -> Result<PathBuf, String> {
-    let in_home =
-        named.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-    let wanted = in_home.unwrap_or_else(|| folders.base.join(named));
+    let wanted = folders.base.join(tilde::expand(named));
     let path = wanted
         .canonicalize()
         .map_err(|error| format!("cannot open {}: {error}", wanted.display()))?;

@@ -153,22 +153,6 @@ fn evaluate<'js>(ctx: Ctx<'js>, code: String, file: String) -> Result<Value<'js>
     ctx.eval_with_options(code.replace('\0', "\\x00"), options)
 }
 
-/// The candidate that `name` most likely is a slip for.
-fn nearest(name: String, candidates: Vec<String>) -> Option<String> {
-    let name = name.to_lowercase();
-    let allowed = name.len().div_ceil(3).min(3);
-    let scored = candidates.into_iter().filter_map(|candidate| {
-        let lower = candidate.to_lowercase();
-        let distance = strsim::damerau_levenshtein(&name, &lower);
-        let shares_stem = name.len().min(lower.len()) >= 3
-            && (name.starts_with(&lower) || lower.starts_with(&name));
-        let likeness = std::cmp::Reverse((strsim::jaro_winkler(&name, &lower) * 1000.0) as u32);
-        ((distance <= allowed && distance < name.len()) || shares_stem)
-            .then_some((distance, likeness, candidate))
-    });
-    scored.min().map(|(_, _, candidate)| candidate)
-}
-
 impl Host {
     pub fn purpose(&self) -> Purpose {
         if self.rehearsing.get().is_some() { Purpose::Trial } else { self.workshop.purpose }
@@ -306,7 +290,6 @@ impl Host {
         object.set("height", DEFAULT_SIZE.height)?;
         object.set("maxSide", MAX_SIDE)?;
         object.set("evaluate", Func::from(evaluate))?;
-        object.set("nearest", Func::from(nearest))?;
         object.set("texture", Func::from(texture))?;
         object.set("resize", Func::from(resize))?;
         object.set("setSampling", Func::from(set_sampling))?;

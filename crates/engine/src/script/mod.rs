@@ -24,7 +24,7 @@ use self::host::{Host, Rehearsing};
 pub use self::workshop::{Detail, Inputs, Purpose, Workshop};
 use crate::{Block, EngineError, Function, Problem, ProblemKind, Report, Size, Stage};
 
-const RUNTIME: &str = include_str!(concat!(env!("OUT_DIR"), "/runtime.js"));
+const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bytecode"));
 const SCRIPT_STACK_BYTES: usize = 4 << 20;
 /// The stack that a thread needs in order to run sessions: the scripts' share, and the compilers'.
 pub const THREAD_STACK_BYTES: usize = 256 << 20;
@@ -92,16 +92,8 @@ fn api<'js>(host: &Host, ctx: &Ctx<'js>) -> rquickjs::Result<Object<'js>> {
 
 fn boot(host: &Rc<Host>, ctx: &Ctx) -> rquickjs::Result<()> {
     host.install(ctx)?;
-    let module = if let Some(bytecode) = host.workshop.bytecode.get() {
-        // SAFETY: this process wrote the bytecode, and the workshop keeps it for as long as any session lives.
-        unsafe { Module::load(ctx.clone(), bytecode) }?
-    } else {
-        let module = Module::declare(ctx.clone(), "runtime", RUNTIME)?;
-        let bytecode = module
-            .write(rquickjs::module::WriteOptions { strip_source: true, ..Default::default() })?;
-        host.workshop.bytecode.get_or_init(|| bytecode);
-        module
-    };
+    // SAFETY: the build script wrote the bytecode, with this same QuickJS.
+    let module = unsafe { Module::load(ctx.clone(), RUNTIME) }?;
     module.eval()?.1.finish()
 }
 

@@ -84,7 +84,6 @@ pub struct Workshop {
     pub inputs: Inputs,
     pub loader: Arc<Loader>,
     pub watchdog: Arc<Watchdog>,
-    pub(super) bytecode: OnceCell<Vec<u8>>,
     shaders: RefCell<lru::LruCache<String, Rc<Shader>>>,
     /// By their source with its numbers lifted. Each lives for as long as a shader uses it.
     programs: RefCell<HashMap<String, Weak<Program>>>,
@@ -108,7 +107,6 @@ impl Workshop {
             inputs,
             loader: Arc::new(Loader::new(folders)),
             watchdog: Watchdog::start(on_stuck),
-            bytecode: OnceCell::new(),
             shaders: RefCell::new(lru::LruCache::new(CACHED_SHADERS)),
             programs: RefCell::default(),
             undrawn: RefCell::new(VecDeque::from([Vec::new()])),

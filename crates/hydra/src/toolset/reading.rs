@@ -69,6 +69,7 @@ struct EngineState {
     resting: bool,
     fps: f64,
     frames_drawn: u64,
+    shaders_compiled: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -122,8 +123,8 @@ async fn state(hydra: Hydra, _: Asker, _: NoArguments) -> Result<State, Refusal>
     };
     let blocks = present.piece.blocks().iter().map(describe).collect();
     let (engine, instrument, engine_error) = match status {
-        Ok(Status { adapter, pid, resting, fps, frames_drawn, stage, .. }) => (
-            Some(EngineState { adapter, pid, resting, fps, frames_drawn }),
+        Ok(Status { adapter, pid, resting, fps, frames_drawn, shaders_compiled, stage, .. }) => (
+            Some(EngineState { adapter, pid, resting, fps, frames_drawn, shaders_compiled }),
             Some(stage.into()),
             None,
         ),

@@ -1,5 +1,7 @@
 //! The child that plays the piece: its frame loop, and the calls that it answers between frames.
 
+mod looks;
+
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::mpsc::RecvTimeoutError;
@@ -12,12 +14,11 @@ use super::monitor::Monitor;
 use super::player::Player;
 use super::rehearsal::rehearse;
 use super::{Calls, reply};
-use crate::content::Content;
 use crate::flash::Sample;
 use crate::gpu::{Capture, Gpu, STALL};
 use crate::protocol::{Answer, Call};
 use crate::script::{Detail, Workshop};
-use crate::{EngineError, Look, Size, Status};
+use crate::{EngineError, Size, Status};
 
 /// How often to see whether a frame, or a change's load, has finished.
 const POLL: Duration = Duration::from_millis(1);
@@ -25,7 +26,6 @@ const POLL: Duration = Duration::from_millis(1);
 const SOFTWARE_PAUSE: u32 = 4;
 /// A look is answered with the screen's latest frame if that is no older than this.
 const FRESH: Duration = Duration::from_millis(250);
-const MAX_SHOOTS: usize = 64;
 /// What is drawn for the watchdog while a tab draws the real picture.
 const GLIMPSE: Size = Size { width: 199, height: 113 };
 
@@ -184,87 +184,6 @@ impl Live<'_> {
         self.player.tidy()
     }
 
-    /// Ticks, and starts drawing a miniature to compare with `earlier`.
-    fn later_miniature(
-        &mut self,
-        output: Option<u8>,
-        earlier: &Rc<Content>,
-    ) -> Result<Option<Capture>, EngineError> {
-        self.advance(Some(true))?;
-        let later = self.player.guard(|Player { session, .. }| {
-            // The next frame would need other outputs drawn in full.
-            Ok(if session.motion(output)?.lag > 0 {
-                Some(earlier.with_latest_uniforms())
-            } else {
-                session.picture(output)?.miniature()
-            })
-        })?;
-        later.flatten().map(|later| self.gpu.capture(&later)).transpose()
-    }
-
-    /// Answers the look if these frames complete it, and otherwise keeps it waiting.
-    fn feed(&mut self, mut shoot: Shoot, frames: &[Exposure]) -> Result<(), EngineError> {
-        // Started first, so that it is drawn while the frame is being scaled.
-        let later = match frames {
-            [frame] => shoot
-                .miniature_to_compare(frame)
-                .map(|earlier| self.later_miniature(shoot.look.output, &earlier))
-                .transpose()?
-                .flatten(),
-            _ => None,
-        };
-        let mut picture = None;
-        for frame in frames {
-            if picture.is_none() {
-                picture = shoot.add(self.gpu, frame)?;
-            }
-        }
-        if let Some(later) = later {
-            picture = shoot.add_miniature(self.gpu, &later, self.clock)?;
-        }
-        match picture {
-            Some(picture) => reply(shoot.call, Ok(Answer::Picture(picture))),
-            None => self.shoots.push(shoot),
-        }
-        Ok(())
-    }
-
-    fn shoot_outputs(&mut self) -> Result<(), EngineError> {
-        for shoot in std::mem::take(&mut self.shoots) {
-            let is_due = shoot.look.output.is_some() && shoot.due <= Instant::now();
-            let frame = if is_due { self.expose(shoot.look.output, true)? } else { None };
-            self.feed(shoot, frame.as_slice())?;
-        }
-        Ok(())
-    }
-
-    fn look(&mut self, id: u64, look: Look) -> Result<bool, EngineError> {
-        if self.shoots.len() >= MAX_SHOOTS {
-            reply(
-                id,
-                Err(EngineError::Failed(format!("{MAX_SHOOTS} looks are under way already"))),
-            );
-            return Ok(true);
-        }
-        let Some(motion) = self.player.guard(|player| player.session.motion(look.output))? else {
-            return Ok(false);
-        };
-        let is_fresh = self.is_current()
-            && self.recent.latest.as_ref().is_some_and(|latest| latest.at.elapsed() <= FRESH);
-        let at_hand: Vec<_> = self
-            .recent
-            .pair()
-            .filter(|_| is_fresh && look.output.is_none() && look.frames == 1)
-            .cloned()
-            .collect();
-        let mut shoot = Shoot::new(id, look, motion.moves_in_steps);
-        if let Some(frame) = self.in_flight.as_ref().filter(|_| self.is_current()) {
-            shoot.due = frame.at;
-        }
-        self.feed(shoot, &at_hand)?;
-        Ok(true)
-    }
-
     fn status(&mut self) -> Result<Option<Answer>, EngineError> {
         self.advance(None)?;
         let stage = self.player.guard(|player| player.session.stage())?;
@@ -283,6 +202,7 @@ impl Live<'_> {
                 .filter(|time| time.elapsed() <= Duration::from_secs(1))
                 .count() as f64,
             frames_drawn: self.frames_drawn,
+            shaders_compiled: self.gpu.compiler.compiled(),
             stage,
         });
         Ok(status.map(|status| Answer::Status(Box::new(status))))
