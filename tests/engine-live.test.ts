@@ -1,9 +1,13 @@
 // The live engine: time, timers, fades, rest, and what happens when it dies.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Deck, isAlive, until } from "./support/deck.ts";
+import { BINARY, Deck, isAlive, until } from "./support/deck.ts";
+import { strobe } from "./support/flash.ts";
 import {
   accepted,
   BLUE,
@@ -12,10 +16,11 @@ import {
   colourOf,
   GREEN,
   RED,
+  refused,
   write,
   smallDeck,
 } from "./support/hydra.ts";
-import { childrenOf } from "./support/memory.ts";
+import { childrenOf, megabytes } from "./support/memory.ts";
 
 const state = (deck: Deck) => accepted(deck.call("hydra_state"));
 const becomes = (deck: Deck, wanted: string, look = {}) =>
@@ -26,22 +31,53 @@ const HOLDS_A_FLASH =
   "let frame = 0; update = () => frame++; src(o0).add(solid(0, 0, () => +(frame < 5))).out()";
 const HOLDS = "src(o0).out()";
 
-test("an edit of numbers compiles nothing, and looks as it renders", async (t) => {
+test("an edit of numbers compiles nothing", async (t) => {
   const deck = await smallDeck(t);
   const play = async (code: string) => {
     const answer = await accepted(deck.call("hydra_block", { name: "a", code, look: true }));
     return [colourOf(answer), (await state(deck)).engine.shaders_compiled];
   };
-  const [first, compiled] = await play("solid(1, 0, 0).add(solid(0, 0, 1), 0).out()");
-  assert.equal(first, "ff0000");
-  assert.deepEqual(await play("solid(0, 0.2, -1).add(solid(0, 0, 2), 1).out()"), [
-    "0033ff",
-    compiled,
-  ]);
-  // With its 0 lifted, red and blue would be 0 / 0.
-  const [grey, more] = await play("osc(0, 0, 0).out()");
-  assert.match(grey, /^(7f|80){3}$/);
-  assert.ok(more > compiled);
+  const [first, compiled] = await play("solid(1, 0, 0).add(solid(0, 0, 1), 0.2).out()");
+  assert.equal(first, "ff0033");
+  const edited = await play("solid(0, 0.2, -1).add(solid(0, 0, 4), 0.5).out()");
+  assert.deepEqual(edited, ["0033ff", compiled]);
+  assert.equal((await play(RED))[1], compiled + 1);
+});
+
+test("a look shows what renders where a number undoes a NaN", async (t) => {
+  const deck = await smallDeck(t);
+  for (const code of [
+    "osc(0, 0, 0).thresh(0.25).color(0, 1, 0)",
+    "solid(0, 1, 0).add(osc().scale(0), 0)",
+    "osc().scale(0).blend(solid(0, 1, 0), 1)",
+    "solid(-1, 0, -1).posterize(4, 1).brightness(1)",
+    "solid(-1, 1, -1).posterize(4, 2).color(0.8, 2, 0.8)",
+  ]) {
+    writeFileSync(join(deck.folder, "a.js"), `${code}.out()`);
+    const render = "render a.js --size 16x16 --frames 1 -o -".split(" ");
+    const pixels = execFileSync(BINARY, render, { cwd: deck.folder, env: deck.env, stdio: "pipe" });
+    await write(deck, "a", `${code}.out()`);
+    assert.equal(await colour(deck), pixels.toString("hex", 0, 3), code);
+  }
+});
+
+test("an extension that compiles chains is given numbers", async (t) => {
+  const deck = await smallDeck(t);
+  const code = `const chains = Object.getPrototypeOf(Object.getPrototypeOf(solid()));
+    const { compile } = chains;
+    chains.compile = function (steps) { steps[0].userArgs[0] += 0.5; return compile.call(this, steps) };
+    solid(0.5, 0, 1).out()`;
+  await write(deck, "a", code);
+  assert.equal(await colour(deck), "ff00ff");
+});
+
+test("a resting engine frees what a refused write held", async (t) => {
+  const deck = await Deck.start(t);
+  const code = `big = new Uint8Array(1e8).fill(1); ${strobe(5)}.out()`;
+  const held = async () => megabytes([(await state(deck)).engine.pid], "Anonymous");
+  await refused("flash_risk", deck.call("hydra_block", { name: "a", code }));
+  await until(async () => (await held()) < 90);
+  assert.ok((await state(deck)).engine.resting);
 });
 
 test("timers and update belong to their block", async (t) => {
@@ -112,11 +148,13 @@ test("a write's look tells motion from stillness", async (t) => {
     ["shape(4, 0.004).scrollX(0, 0.2).out()", false],
     ["osc(20, 0.5).out(o1); src(o1).out(o2); src(o2).out()", false],
     ["osc(20, 0).out(o1); src(o1).rotate(1).out(o2); src(o2).out()", true],
+    ["shape(4, () => 0.3).out(o1); shape(4, () => 0.4 + time / 9).out(o2); src(o1).out()", true],
     ["shape([3, 4]).out()", false],
     ["shape().out()", true],
   ] as const) {
     const { look } = await accepted(deck.call("hydra_block", { name: "a", code, look: true }));
     assert.equal(look.frozen, frozen, code);
+    assert.ok(look.motion_seconds >= 0.016, code);
   }
 });
 

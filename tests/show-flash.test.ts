@@ -71,6 +71,21 @@ test("an agent cannot reach a strobe by any tool", async (t) => {
   assert.ok(preview.frame_ms > 0);
 });
 
+test("a strobe cannot hide between the points that are sampled", async (t) => {
+  const deck = await smallDeck(t);
+  await accepted(deck.call("hydra_transport", { width: 640, height: 360 }));
+  const stripes = [24, 28, 30, 32, 36, 48, 64].flatMap((count) => [
+    `shape(2, 0.3, 0.001).invert().repeat(1, ${count})`,
+    `shape(2, 0.3, 0.001).invert().repeat(1, ${count}).rotate(Math.PI / 2)`,
+  ]);
+  // Each covers 26% of the screen.
+  const squares = [0, 0.01, 0.1].map((shift) => `shape(4, 0.51, 0.001).scroll(${shift}, ${shift})`);
+  for (const mask of [...stripes, ...squares]) {
+    const code = `${strobe(5)}.mult(${mask}).out()`;
+    assert.equal((await deck.call("hydra_block", { name: "a", code })).error, "flash_risk", mask);
+  }
+});
+
 test("a strobe by the wall clock, or on a knob's way, is refused too", async (t) => {
   const deck = await smallDeck(t);
   for (const clock of ["Date.now()", "performance.now()", "new Date().getMilliseconds()"]) {

@@ -41,9 +41,26 @@ jobs:
           name: ${{ matrix.os }}
           path: dist/*
 
+  # It builds everything again, which is too slow for ./test.
+  cargo-install:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - env:
+          HYDRA_DECK_TEST_CARGO_INSTALL: 1
+        run: |
+          . scripts/setup.sh
+          ensure_test_tools
+          npx tsx --test --test-name-pattern="cargo install" tests/install.test.ts
+
   release:
     if: github.ref_type == 'tag'
-    needs: package
+    needs: [package, cargo-install]
     runs-on: ubuntu-latest
     permissions:
       contents: write

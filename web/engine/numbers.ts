@@ -6,15 +6,22 @@ import type { Chain, Step } from "hydra-synth";
 import { isChain } from "../runtime/arguments.ts";
 import { stock } from "../runtime/shaders.ts";
 
+/**
+ * A driver that knows a number can drop a NaN with the work that it undoes, as in `x * 0`,
+ * `mix(x, y, 1)` and `pow(x, 2)`. Where that may happen, lifting it would change the picture.
+ */
+function mayDropNaN({ name, transform }: Step, index: number, value: number): boolean {
+  if (transform.glsl.includes("pow(")) return true;
+  if (value !== 0 && value !== 1) return false;
+  const isStockSource = stock.get(name) === transform && transform.type === "src";
+  const scalesCoordinates = ["frequency", "scale"].includes(transform.inputs[index]?.name ?? "");
+  return !isStockSource || (value === 0 && scalesCoordinates);
+}
+
 function marked(value: number): string | number {
   const text = String(value);
   if (!/^-?[\d.]+$/.test(text)) return value;
   return text.includes(".") ? `${text}0` : `${text}.0`;
-}
-
-/** A driver that knows of a 0 drops what it multiplies, and with it any division by that 0. */
-function mayDivideBy(step: Step, index: number): boolean {
-  return stock.get(step.name) !== step.transform || (step.name === "osc" && index === 0);
 }
 
 function mark(chain: Chain, originals: Map<Step, unknown[]>): void {
@@ -24,18 +31,19 @@ function mark(chain: Chain, originals: Map<Step, unknown[]>): void {
     step.userArgs = step.userArgs.map((value, index) => {
       if (isChain(value)) mark(value, originals);
       const isFloat = typeof value === "number" && step.transform.inputs[index]?.type === "float";
-      return isFloat && !(value === 0 && mayDivideBy(step, index)) ? marked(value) : value;
+      return isFloat && !mayDropNaN(step, index, value) ? marked(value) : value;
     });
   }
 }
 
 /** `chains` is the prototype of all chains. */
 export function markTypedNumbers(chains: Chain): void {
-  const { glsl } = chains;
+  const { glsl, compile } = chains;
   chains.glsl = function (output) {
     const originals = new Map<Step, unknown[]>();
     try {
-      mark(this, originals);
+      // An extension that compiles chains itself expects numbers.
+      if (this.compile === compile) mark(this, originals);
       return glsl.call(this, output);
     } finally {
       for (const [step, userArgs] of originals) step.userArgs = userArgs;

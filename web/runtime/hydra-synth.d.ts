@@ -29,6 +29,7 @@ declare module "hydra-synth" {
     transforms: Step[];
     defaultOutput: Output;
     glsl(output: Output): Pass[];
+    compile: unknown;
     out(output?: unknown): void;
   }
 

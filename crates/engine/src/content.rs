@@ -18,13 +18,14 @@ pub struct Sampling {
     pub wrap: [wgpu::AddressMode; 2],
 }
 
-/// The last thing drawn with a shader, to be used again if nothing has changed.
+/// The last thing that one command drew, to be used again if nothing has changed.
 #[derive(Default)]
 pub struct LastDraw(RefCell<Option<(Recipe, Weak<Content>)>>);
 
 #[derive(Clone)]
 pub struct Pass {
     pub shader: Rc<Shader>,
+    pub last_draw: Rc<LastDraw>,
     pub turned: bool,
     /// Four words for each uniform.
     pub uniforms: Vec<u32>,
@@ -97,11 +98,10 @@ impl Content {
         (miniature.id != self.id).then_some(miniature)
     }
 
-    /// The same undrawn passes, with the numbers that their shaders were last given.
+    /// The same undrawn passes, with the numbers that their commands were last given.
     pub fn with_latest_uniforms(self: &Rc<Self>) -> Rc<Self> {
         self.reissued(&mut HashMap::new(), &|size, pass| {
-            let latest =
-                pass.shader.last_draw.0.borrow().as_ref().map(|(last, _)| last.uniforms.clone());
+            let latest = pass.last_draw.0.borrow().as_ref().map(|(last, _)| last.uniforms.clone());
             let uniforms = latest.unwrap_or_else(|| pass.uniforms.clone());
             (size, Pass { uniforms, ..pass.clone() }.resized(size))
         })
@@ -134,8 +134,8 @@ impl Content {
             inputs: pass.inputs.iter().map(|(content, sampling)| (content.id, *sampling)).collect(),
             under: pass.under.as_ref().map(|content| content.id),
         };
-        let shader = Rc::clone(&pass.shader);
-        let mut last = shader.last_draw.0.borrow_mut();
+        let last_draw = Rc::clone(&pass.last_draw);
+        let mut last = last_draw.0.borrow_mut();
         let same = last
             .as_ref()
             .filter(|(previous, _)| *previous == recipe)

@@ -11,13 +11,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::Size;
 
-/// The points at which a frame is sampled. No side is a power of two, for the reason at `gpu::BLANK`.
-pub const GRID: Size = Size { width: 48, height: 28 };
+/// The points at which a frame is sampled. The sides are prime, so that no likely number of stripes
+/// hides between them, and for the reason at `gpu::BLANK`.
+pub const GRID: Size = Size { width: 47, height: 29 };
 const POINTS: usize = (GRID.width * GRID.height) as usize;
 /// A point counts only while its cell flashes too, which leaves out grain and fine stripes.
 const CELLS_PER_SIDE: usize = 4;
 const CELLS: usize = CELLS_PER_SIDE * CELLS_PER_SIDE;
-const QUARTER: usize = POINTS / 4;
+/// Less what the grid can miss at the edges of a shape.
+const QUARTER: usize = POINTS * 23 / 100;
 const SLOTS_PER_SECOND: u32 = 60;
 const MAX_FLASHES: f64 = 3.0;
 const BORDERLINE_FLASHES: f64 = 2.0;
@@ -95,10 +97,12 @@ fn scattered(size: Size, rgba: &[u8], grid: Size) -> Vec<[u8; 3]> {
 
 /// A grid's items in runs that each lie in one cell, with that cell's number.
 fn by_cell<T>(items: &[T], grid: Size) -> impl Iterator<Item = (usize, &[T])> {
-    let runs_per_cell_row = grid.height as usize;
-    let runs = items.chunks(grid.width as usize / CELLS_PER_SIDE).enumerate();
-    runs.map(move |(run, items)| {
-        (run / runs_per_cell_row * CELLS_PER_SIDE + run % CELLS_PER_SIDE, items)
+    let (width, height) = (grid.width as usize, grid.height as usize);
+    let edge = move |column: usize| column * width / CELLS_PER_SIDE;
+    items.chunks(width).enumerate().flat_map(move |(y, row)| {
+        let first = y * CELLS_PER_SIDE / height * CELLS_PER_SIDE;
+        (0..CELLS_PER_SIDE)
+            .map(move |column| (first + column, &row[edge(column)..edge(column + 1)]))
     })
 }
 
@@ -111,9 +115,12 @@ impl Sample {
         let more = (density > 1).then(|| levels(&scattered(size, rgba, dense)));
         let levels = levels(&points);
         let cells = more.as_ref().unwrap_or(&levels).each_ref().map(|levels| {
-            let mut sums = [0.0; CELLS];
-            by_cell(levels, dense).for_each(|(cell, run)| sums[cell] += run.iter().sum::<f32>());
-            sums.map(|sum| sum * CELLS as f32 / levels.len() as f32)
+            let mut sums = [(0.0, 0); CELLS];
+            for (cell, run) in by_cell(levels, dense) {
+                let (sum, count) = &mut sums[cell];
+                (*sum, *count) = (*sum + run.iter().sum::<f32>(), *count + run.len());
+            }
+            sums.map(|(sum, count)| sum / count as f32)
         });
         Self { points, levels, cells }
     }
@@ -292,8 +299,8 @@ mod tests {
             ("two greys", worst(5.0, between([100; 3], [110; 3])), 0.0),
             ("two whites", worst(5.0, between([235; 3], WHITE)), 0.0),
             ("red on an equal grey", worst(5.0, between([255, 0, 0], [127; 3])), 5.0),
-            ("a strip of 15%", worst(5.0, |at, on| lit(on && (8..15).contains(&(at % 48)))), 0.0),
-            ("halves that alternate", worst(5.0, |at, on| lit(on == (at % 48 < 24))), 5.0),
+            ("a strip of 15%", worst(5.0, |at, on| lit(on && (8..15).contains(&(at % 47)))), 0.0),
+            ("halves that alternate", worst(5.0, |at, on| lit(on == (at % 47 < 23))), 5.0),
             ("fine stripes that alternate", worst(5.0, |at, on| lit(on == (at % 2 == 0))), 0.0),
         ] {
             assert_eq!(flash.flashes_per_second, expected, "{what}");

@@ -7,7 +7,6 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use crate::content::LastDraw;
 use crate::glsl::{self, Interface, Origin, Translation, Uniform};
 use crate::gpu::Pipeline;
 
@@ -40,13 +39,12 @@ pub struct Shader {
     pub numbers: Vec<f32>,
     exact: OnceCell<Option<Program>>,
     pub passed_trial: Cell<bool>,
-    pub last_draw: LastDraw,
 }
 
 impl Shader {
     pub fn new(source: String, program: Rc<Program>, numbers: Vec<f32>) -> Self {
-        let (exact, passed_trial, last_draw) = Default::default();
-        Self { source, program, numbers, exact, passed_trial, last_draw }
+        let (exact, passed_trial) = Default::default();
+        Self { source, program, numbers, exact, passed_trial }
     }
 
     pub fn interface(&self) -> &Interface {

@@ -29,6 +29,7 @@ pub struct Player {
     /// Clean sessions for the next change, and used ones that wait to be freed.
     spares: Vec<Session>,
     retired: Vec<Session>,
+    pub untidy_since: Option<Instant>,
     program: Vec<Block>,
     change: Option<Change>,
     /// The session was stopped midway or holds half a change, so it must not run again.
@@ -49,6 +50,7 @@ impl Player {
             session,
             spares: Vec::new(),
             retired: Vec::new(),
+            untidy_since: None,
             program: Vec::new(),
             change: None,
             broken: false,
@@ -64,6 +66,7 @@ impl Player {
     }
 
     pub fn retire(&mut self, session: Session) {
+        self.untidy_since.get_or_insert_with(Instant::now);
         self.retired.insert(0, session);
         self.retired.truncate(SESSIONS_PER_CHANGE);
     }
@@ -75,6 +78,7 @@ impl Player {
     /// The work that a change leaves, which can wait until its first frame has been seen.
     pub fn tidy(&mut self) -> Result<(), EngineError> {
         self.retired.clear();
+        self.untidy_since = None;
         if std::mem::replace(&mut self.tidied, self.revision) != self.revision {
             self.session.collect_garbage();
             self.workshop.forget_old_shaders(self.program.len());

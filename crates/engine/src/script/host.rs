@@ -14,7 +14,7 @@ use rquickjs::{
 
 use super::arrivals::LoadResult;
 use super::workshop::{Purpose, Workshop};
-use crate::content::{Content, Pass, Sampling, State, Texture};
+use crate::content::{Content, LastDraw, Pass, Sampling, State, Texture};
 use crate::shader::Shader;
 use crate::{DEFAULT_SIZE, MAX_SIDE, Size};
 
@@ -49,7 +49,7 @@ macro_rules! handle {
 pub(super) use handle;
 
 handle!(TextureHandle(RefCell<Texture>));
-handle!(ShaderHandle(Rc<Shader>));
+handle!(ShaderHandle((Rc<Shader>, Rc<LastDraw>)));
 
 pub type TextureRef<'js> = Class<'js, TextureHandle>;
 
@@ -170,14 +170,14 @@ impl Host {
             shader.own_uniforms().iter().map(|uniform| uniform.name.as_str()).collect::<Vec<_>>(),
         )?;
         compiled.set("samplers", interface.samplers.clone())?;
-        compiled.set("handle", Class::instance(ctx, ShaderHandle(shader))?)?;
+        compiled.set("handle", Class::instance(ctx, ShaderHandle((shader, Rc::default())))?)?;
         Ok(compiled.into_value())
     }
 
     fn draw(
         &self,
         ctx: &Ctx,
-        shader: Rc<Shader>,
+        (shader, last_draw): (Rc<Shader>, Rc<LastDraw>),
         target: &TextureRef,
         numbers: &[f64],
         inputs: &[TextureRef],
@@ -209,6 +209,7 @@ impl Host {
             under: interface.discards.then(|| edit(target, |target| Rc::clone(&target.content))),
             turned,
             shader,
+            last_draw,
         };
         let size = edit(target, |target| target.size);
         if self.dry {
@@ -331,7 +332,7 @@ impl Host {
                          numbers: Vec<f64>,
                          inputs: Vec<TextureRef<'js>>,
                          turned: bool| {
-            host.draw(&ctx, Rc::clone(&shader.borrow().0), &target, &numbers, &inputs, turned)
+            host.draw(&ctx, shader.borrow().0.clone(), &target, &numbers, &inputs, turned)
         });
         self.install_players(&object)?;
         ctx.globals().set("host", object)

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{FRESH, Live};
-use crate::child::camera::{Exposure, Shoot};
+use crate::child::camera::{Exposure, FRAME, Shoot};
 use crate::child::player::Player;
 use crate::child::reply;
 use crate::content::Content;
@@ -15,13 +15,14 @@ use crate::{EngineError, Look};
 const MAX_SHOOTS: usize = 64;
 
 impl Live<'_> {
-    /// Ticks, and starts drawing a miniature to compare with `earlier`.
+    /// Ticks, and starts drawing a miniature to compare with `earlier`, which shows `since`.
     fn later_miniature(
         &mut self,
         output: Option<u8>,
         earlier: &Rc<Content>,
+        since: Instant,
     ) -> Result<Option<Capture>, EngineError> {
-        self.advance(Some(true))?;
+        self.advance_to(Instant::now().max(since + FRAME), Some(true))?;
         let later = self.player.guard(|Player { session, .. }| {
             // The next frame would need other outputs drawn in full.
             Ok(if session.motion(output)?.lag > 0 {
@@ -43,7 +44,7 @@ impl Live<'_> {
         let later = match frames {
             [frame] => shoot
                 .miniature_to_compare(frame)
-                .map(|earlier| self.later_miniature(shoot.look.output, &earlier))
+                .map(|earlier| self.later_miniature(shoot.look.output, &earlier, frame.at))
                 .transpose()?
                 .flatten(),
             _ => None,

@@ -52,8 +52,13 @@ struct Live<'a> {
 
 impl Live<'_> {
     fn advance(&mut self, frame: Option<bool>) -> Result<(), EngineError> {
-        let now = Instant::now();
-        let elapsed = now - std::mem::replace(&mut self.clock, now);
+        self.advance_to(Instant::now(), frame)
+    }
+
+    /// After a `moment` that is still to come, the clock stands until then.
+    fn advance_to(&mut self, moment: Instant, frame: Option<bool>) -> Result<(), EngineError> {
+        let elapsed = moment.saturating_duration_since(self.clock);
+        self.clock += elapsed;
         self.player.advance(elapsed.as_secs_f64() * 1000.0, frame)
     }
 
@@ -290,6 +295,9 @@ impl Live<'_> {
             && self.next_frame <= Instant::now()
         {
             self.follow()?;
+        } else if self.player.untidy_since.is_some_and(|since| since.elapsed() >= FRESH) {
+            // At rest, no frame follows the rehearsal of a write that was refused.
+            self.player.tidy()?;
         }
         Ok(())
     }
@@ -304,6 +312,8 @@ impl Live<'_> {
                 .map(|shoot| shoot.due)
                 .fold(self.next_frame, Instant::min)
                 .saturating_duration_since(Instant::now())
+        } else if self.player.untidy_since.is_some() {
+            FRESH
         } else {
             Duration::MAX
         }
