@@ -2,6 +2,7 @@
 // docs/performance.md has the method.
 
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { randomNumbers } from "../tests/support/chains.ts";
 import { type Answer, Deck } from "../tests/support/deck.ts";
@@ -154,6 +155,8 @@ async function pageDoor(page: Page, deck: Deck): Promise<Door> {
 async function measure(scale: Scale, page: Page, table: Map<string, string[]>): Promise<void> {
   const deck = new Deck();
   hoard(deck.home, scale.changes, scale.sketches);
+  // The library reads a file anew for as long as it is under two seconds old.
+  await sleep(2100);
   const add = (name: string, cell: string) => table.set(name, [...(table.get(name) ?? []), cell]);
   try {
     add("Start the deck", (await timed(() => deck.start())).toFixed(0));
