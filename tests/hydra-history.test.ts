@@ -99,7 +99,6 @@ test(
     process.kill(pid, "SIGSTOP");
     await accepted(deck.call("hydra_hush"));
     assert.deepEqual(await blocks(deck), {});
-    process.kill(pid, "SIGKILL");
     await until(async () => (await deck.call("hydra_look")).black);
   },
 );

@@ -189,3 +189,13 @@ test("names, tags and errors are shown as text", async () => {
   await page.getByRole("status").getByText(markup).waitFor();
   assert.equal(await page.locator("#injected").count(), 0);
 });
+
+test("a panel that was opened while the deck was away fills when it is back", async () => {
+  await accepted(deck.call("hydra_save", { name: "encore" }));
+  deck.env.HYDRA_DECK_PORT = String(deck.port);
+  await deck.stop();
+  await page.getByText("no deck, reconnecting").waitFor();
+  await page.getByRole("button", { name: "Library" }).click();
+  await deck.start();
+  await page.locator("aside").getByText("encore").waitFor();
+});

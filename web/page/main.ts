@@ -62,6 +62,8 @@ link.on("welcome", ({ key, command }) => {
   desk.classList.toggle("locked", !key);
   fill(watching, !key && "Watching. To play, run ", !key && h("code", "", `${command} open`));
   if (!key) return;
+  // It may have been opened while the deck was away.
+  drawer.refresh();
   if (!localStorage.getItem(VISITED)) drawer.open(helpPanel);
   localStorage.setItem(VISITED, "yes");
   if (document.activeElement === document.body) editor.view.focus();

@@ -8,6 +8,7 @@ import type { Piece, Status } from "./protocol.ts";
 import type { Setup } from "./stage/contract.ts";
 
 const REPORT_MS = 500;
+const FOCUS_CHECK_MS = 100;
 /** A stage that has been silent for this many reports is stuck in a loop. */
 const SILENT_REPORTS = 10;
 const EVENTS =
@@ -163,13 +164,15 @@ export class Screen {
     // A sketch can call focus(), and would then get the keys.
     let focused: Element | null = null;
     addEventListener("focusin", () => (focused = document.activeElement));
-    addEventListener("blur", () =>
-      setTimeout(() => {
-        if (!(document.activeElement instanceof HTMLIFrameElement)) return;
-        document.activeElement.blur();
-        focus();
-        (focused as HTMLElement | null)?.focus();
-      }),
-    );
+    const isStolen = (): boolean => document.activeElement instanceof HTMLIFrameElement;
+    const takeBack = (): void => {
+      if (isStolen()) (document.activeElement as HTMLElement).blur();
+      focus();
+      (focused as HTMLElement | null)?.focus();
+    };
+    // Asked at once, since a dry run's frame may have gone by the next task.
+    addEventListener("blur", () => isStolen() && setTimeout(takeBack));
+    // One frame can take it from another, and the page hears nothing of that.
+    setInterval(() => isStolen() && takeBack(), FOCUS_CHECK_MS);
   }
 }

@@ -28,6 +28,10 @@ export class Drawer {
       part.addEventListener("keydown", ({ key }) => key === "Escape" && this.open(undefined));
   }
 
+  refresh(): void {
+    this.current?.show();
+  }
+
   open(panel: Panel | undefined): void {
     this.current = panel;
     this.element.hidden = !panel;

@@ -123,7 +123,9 @@ async fn state(hydra: Hydra, _: Asker, _: NoArguments) -> Result<State, Refusal>
     };
     let blocks = present.piece.blocks().iter().map(describe).collect();
     let (engine, instrument, engine_error) = match status {
-        Ok(Status { adapter, pid, resting, fps, frames_drawn, shaders_compiled, stage, .. }) => (
+        Ok(Status {
+            adapter, pid, resting, fps, frames_drawn, shaders_compiled, stage, ..
+        }) => (
             Some(EngineState { adapter, pid, resting, fps, frames_drawn, shaders_compiled }),
             Some(stage.into()),
             None,
