@@ -28,8 +28,11 @@ export class Drawer {
       part.addEventListener("keydown", ({ key }) => key === "Escape" && this.open(undefined));
   }
 
+  /** Nobody asked for this, so the keys stay where they are. */
   refresh(): void {
+    const focused = document.activeElement as HTMLElement | null;
     this.current?.show();
+    focused?.focus();
   }
 
   open(panel: Panel | undefined): void {
